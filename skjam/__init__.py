@@ -1,0 +1,1 @@
+"""Recognise jamming and radar emitters in IQ records."""
