@@ -1,0 +1,52 @@
+"""Radar pulses and other building blocks of the simulated signals."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Signal: TypeAlias = NDArray[np.complex64]
+
+BARKER_7 = (0.0, 0.0, 0.0, np.pi, np.pi, 0.0, np.pi)
+
+
+def phasor(cycles: NDArray[np.floating]) -> Signal:
+    """Return ``exp(2j * pi * cycles)``."""
+    # Whole turns go in double precision; single-precision sines are then exact enough, and fast.
+    angle = (cycles - np.rint(cycles)).astype(np.float32) * np.float32(2 * np.pi)
+    signal = np.empty(angle.shape, np.complex64)
+    signal.real = np.cos(angle)
+    signal.imag = np.sin(angle)
+    return signal
+
+
+def radar_pulse(
+    n_samples: int,
+    sample_rate: float,
+    *,
+    carrier: float = 0.0,
+    chirp_rate: float = 0.0,
+    phase_code: ArrayLike = (0.0,),
+) -> Signal:
+    """Return a pulse of unit amplitude.
+
+    It is centred on ``carrier`` (Hz), sweeps at ``chirp_rate`` (Hz/s), and steps through the
+    phases of ``phase_code`` (radians) in equal chips.
+    """
+    index = np.arange(n_samples)
+    time = (index - (n_samples - 1) / 2) / sample_rate
+    code = np.asarray(phase_code) / (2 * np.pi)
+    return phasor((carrier + chirp_rate / 2 * time) * time + code[index * len(code) // n_samples])
+
+
+def frank_code(n_steps: int) -> tuple[float, ...]:
+    """Return the ``n_steps ** 2`` phases (radians) of a Frank code."""
+    steps = np.arange(n_steps)
+    return tuple((2 * np.pi / n_steps * (np.outer(steps, steps) % n_steps)).ravel().tolist())
+
+
+def white_noise(rng: np.random.Generator, n_samples: int) -> Signal:
+    """Return circular Gaussian noise of unit power."""
+    parts = rng.standard_normal(2 * n_samples, dtype=np.float32)
+    parts *= np.float32(np.sqrt(0.5))
+    return parts.view(np.complex64)
