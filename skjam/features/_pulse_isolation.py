@@ -1,0 +1,153 @@
+"""Cut each detected pulse out of its record: its band, then its edges, then its samples.
+
+The work is done on the pulse's own band, at a rate that suits it, so narrow pulses cost little.
+Records are grouped by the array size that each needs, which keeps rows independent of their batch.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from skjam.features._pulse_detection import (
+    LEAST_NOISE,
+    Detection,
+    Floats,
+    Indices,
+    Signals,
+    best_run,
+    inside,
+    is_real,
+    mean_inside,
+    power_of,
+    power_of_two,
+    raised_run,
+)
+
+
+class Pulses(NamedTuple):
+    """Some rows' pulses, each resampled to the same number of points between its edges."""
+
+    rows: Indices
+    samples: Signals
+    start: Floats  # samples
+    width: Floats  # samples
+    center: Floats  # cycles per sample: the frequency that was moved to zero
+    noise: Floats  # power per sample of the record, over the whole band
+    mirrored: Floats  # 1 for a real record, of which only the positive frequencies are kept
+
+
+def isolate(records: Signals, detection: Detection) -> Iterator[Pulses]:
+    """Yield the pulses of all records, in groups of equal size."""
+    n_samples = records.shape[1]
+    n_fft = fft.next_fast_len(n_samples)
+    spectra = fft.fft(records, n_fft)
+    mirrored = is_real(records)
+    spectra[mirrored, n_fft // 2 + 1 :] = 0
+    center_bin = np.rint(detection.center * n_fft).astype(np.intp)
+    # The margin covers what the detection missed; 128 bins resolve a 128th of the record.
+    sizes = np.minimum(power_of_two(np.maximum(1.5 * detection.span * n_fft, 128)), n_fft)
+    for n_bins, rows in _groups(sizes):
+        offsets = np.arange(n_bins) - n_bins // 2
+        band = spectra[rows[:, None], (center_bin[rows, None] + offsets) % n_fft]
+        rate = 2 * n_bins / n_fft
+        noise = detection.noise[rows]
+        baseband = _baseband(band * np.float32(rate))
+        start, stop = _edges(
+            baseband,
+            detection.start[rows] * rate,
+            detection.stop[rows] * rate,
+            detection.span[rows] / rate,
+            noise * rate,
+        )
+        start = np.clip(start / rate + 0.5, 0, n_samples - 1)
+        width = np.clip(stop / rate + 0.5, start + 1, n_samples) - start
+        for n_points, part in _groups(power_of_two(np.maximum(width * rate / 2, 64))):
+            shares = (np.arange(n_points) + 0.5) / n_points
+            positions = (start[part, None] - 0.5 + width[part, None] * shares) * rate
+            yield Pulses(
+                rows=rows[part],
+                samples=_interpolate(baseband[part], positions),
+                start=start[part],
+                width=width[part],
+                center=center_bin[rows[part]] / n_fft,
+                noise=noise[part],
+                mirrored=mirrored[rows[part]].astype(float),
+            )
+
+
+def _groups(sizes: Indices) -> Iterator[tuple[int, Indices]]:
+    return ((int(size), np.flatnonzero(sizes == size)) for size in np.unique(sizes))
+
+
+def _baseband(band: Signals) -> Signals:
+    """Return the signal, oversampled by two, whose spectrum has zero frequency in its middle."""
+    n_bins = band.shape[1]
+    padded = np.zeros((len(band), 2 * n_bins), band.dtype)
+    padded[:, n_bins - n_bins // 2 : 2 * n_bins - n_bins // 2] = band
+    return fft.ifft(fft.ifftshift(padded, axes=1), overwrite_x=True)
+
+
+def _edges(
+    baseband: Signals, start: Floats, stop: Floats, span: Floats, density: Floats
+) -> tuple[Floats, Floats]:
+    """Refine the edges, in fractional indices of ``baseband``.
+
+    ``span`` is a guess at the band in cycles per index, and ``density`` the noise power per cycle
+    per index. Knowing the time sharpens the band and knowing the band sharpens the time, so the
+    two are estimated in turn.
+    """
+    size = baseband.shape[1]
+    spectrum = fft.fft(baseband)
+    frequency = fft.fftfreq(size).astype(np.float32)
+    low, high = size * (0.5 - span / 2), size * (0.5 + span / 2) + 1
+    start, stop = start - 0.5, np.maximum(stop, start + 1)
+    for _ in range(2):
+        gate = inside(start, stop, size)
+        count = np.maximum(gate.sum(axis=1), 1)
+        levels = fft.fftshift(power_of(fft.fft(baseband * gate)), axes=1)
+        levels /= np.maximum(density * count, 0.003 * levels.max(axis=1))[:, None]
+        low, high = raised_run(levels, low, high)
+        power = mean_inside(power_of(baseband), gate) - density / 2
+        # The widest filter that keeps the pulse above the noise gives the sharpest edges.
+        passband = np.clip(np.maximum(1.2 * (high - low) / size, power / density / 5), 4 / size, 2)
+        offset = frequency - ((low + high - 1) / (2 * size) - 0.5).astype(np.float32)[:, None]
+        offset *= (2 / passband).astype(np.float32)[:, None]
+        response = 1 / (1 + np.square(np.square(np.square(offset))))
+        envelope = np.abs(fft.ifft(spectrum * response, overwrite_x=True))
+        start, stop = _strong_run(envelope, gate, density * np.minimum(passband, 0.5))
+    return start, stop
+
+
+def _strong_run(envelope: Floats, gate: Floats, noise: Floats) -> tuple[Floats, Floats]:
+    """Return where the envelope passes half the pulse's amplitude, allowing for the noise."""
+    power = np.square(envelope)
+    for _ in range(2):
+        signal = np.maximum(mean_inside(power, gate) - noise, noise / 2)
+        # The best threshold for on-off keying: half the amplitude once the noise is small.
+        gains = envelope - np.sqrt(noise + signal / 4).astype(np.float32)[:, None]
+        first, end = best_run(gains)
+        gate = inside(first, end, envelope.shape[1])
+    return _crossing(gains, first, -1), _crossing(gains, end - 1, 1)
+
+
+def _crossing(gains: Floats, index: Indices, outwards: int) -> Floats:
+    """Return the zero crossing next to ``index``, or a place beyond the record's end."""
+    rows, beyond = np.arange(len(gains)), index + outwards
+    above = np.maximum(gains[rows, index], 0)
+    below = np.minimum(gains[rows, beyond % gains.shape[1]], -LEAST_NOISE)
+    at_end = (beyond < 0) | (beyond == gains.shape[1])
+    return index + outwards * np.where(at_end, 1, above / (above - below))
+
+
+def _interpolate(signals: Signals, positions: Floats) -> Signals:
+    """Return periodic ``signals`` at fractional indices, by Catmull-Rom cubics."""
+    size = signals.shape[1]
+    whole = np.floor(positions)
+    share = (positions - whole).astype(np.float32)
+    wrapped = signals[:, np.arange(-2, size + 3) % size].ravel()
+    index = whole.astype(np.intp) % size + (size + 5) * np.arange(len(signals))[:, None]
+    a, b, c, d = (wrapped.take(index + tap) for tap in (1, 2, 3, 4))
+    cubic = 3 * (b - c) + d - a
+    return b + share / 2 * (c - a + share * (2 * a - 5 * b + 4 * c - d + share * cubic))

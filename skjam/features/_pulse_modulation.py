@@ -1,0 +1,172 @@
+"""Measure the spectrum and the modulation of isolated pulses.
+
+Time is counted in pulse widths here and frequency in cycles per pulse width, so that the same
+searches serve every sample rate and width.
+"""
+
+import numpy as np
+from scipy import fft
+
+from skjam.features._pulse_detection import (
+    LEAST_NOISE,
+    Floats,
+    Signals,
+    inside,
+    power_of,
+    raised_run,
+)
+from skjam.features._pulse_isolation import Pulses
+
+N_PARTS = 8
+LAG_DIVISORS = (32, 16, 8, 4, 2)
+# Sweeps that are all tried, since weak pulses defeat the direct estimate. A step of 3 cycles
+# loses at most a tenth of the peak.
+_SMALL_SWEEPS = np.arange(-18.0, 19.0, 3.0)
+_TINY = 1e-30
+
+
+def measure(pulses: Pulses) -> dict[str, Floats]:
+    """Return every measurement by name, in samples and cycles per sample."""
+    width, n_points = pulses.width, pulses.samples.shape[1]
+    # Scaled so that the periodogram is 1 for noise and sums to twice the pulse's energy.
+    noise = np.maximum(pulses.noise, 1e-4 * width * power_of(pulses.samples).mean(axis=1))
+    samples = pulses.samples * np.sqrt(width / noise).astype(np.float32)[:, None]
+    spectrum = fft.fft(samples, 2 * n_points) / np.float32(n_points)
+    levels = fft.fftshift(power_of(spectrum), axes=1)
+    band = _occupied_band(levels)
+    excess = (levels - 1) * band
+    energy = np.maximum(excess.sum(axis=1) / 2, 1)
+    centroid, bandwidth = _center_and_width(excess)
+
+    # Powers of a signal multiply its noise too, so they are taken after filtering.
+    filtered = fft.ifft(spectrum * fft.ifftshift(band, axes=1), 2 * n_points)[:, :n_points]
+    filtered /= np.sqrt(power_of(filtered).mean(axis=1, keepdims=True) + _TINY)
+    sweep, chirp_energy = _best_chirp(samples, filtered)
+    tone_energy = _peak(fft.ifftshift(levels, axes=1))[1]
+    squared = np.square(filtered)
+    carrier, binary = _code_line(squared, 2, centroid)
+    carrier_of_4, quaternary = _code_line(np.square(squared), 4, centroid)
+    carrier = np.where(binary > 0.5, carrier, np.where(quaternary > 0.5, carrier_of_4, centroid))
+
+    signal_power = energy * noise / width * (1 + pulses.mirrored)
+    measurements = {
+        "carrier": (pulses.center + carrier / width + 0.5) % 1 - 0.5,
+        "start": pulses.start,
+        "width": width,
+        "bandwidth": bandwidth / width,
+        "chirp_rate": sweep / width**2,
+        "snr_db": 10 * np.log10(signal_power / pulses.noise),
+        "time_bandwidth": bandwidth,
+        "envelope_ripple": np.abs(filtered).std(axis=1),
+        "tone_fit": np.minimum(tone_energy / energy, 2),
+        "chirp_fit": np.minimum(chirp_energy / energy, 2),
+        "chirp_gain_db": 10 * np.log10((chirp_energy + 1) / (tone_energy + 1)),
+        "binary_phase_fit": binary,
+        "quaternary_phase_fit": quaternary,
+    }
+    correlation = np.abs(fft.rfft(excess)) / (2 * energy[:, None])
+    for divisor in LAG_DIVISORS:
+        measurements[f"autocorrelation_1_{divisor}"] = correlation[:, n_points // divisor]
+    offsets, spreads = _frequency_profile(filtered, carrier)
+    for part in range(N_PARTS):
+        measurements[f"frequency_offset_{part + 1}"] = offsets[:, part] / width
+        measurements[f"frequency_spread_{part + 1}"] = spreads[:, part] / width
+    return measurements
+
+
+def _occupied_band(levels: Floats) -> Floats:
+    """Return a 0/1 mask of the run of bins that stands above the noise, with a small margin."""
+    size = levels.shape[1]
+    levels = levels / np.maximum(0.003 * levels.max(axis=1, keepdims=True), 1)
+    low, high = raised_run(levels, np.array([size // 4]), np.array([3 * size // 4]))
+    low, high = raised_run(levels, low, high)
+    margin = 1 + 0.1 * (high - low)
+    return inside(low - margin, high + margin, size).astype(np.float32)
+
+
+def _center_and_width(excess: Floats) -> tuple[Floats, Floats]:
+    """Return the mean frequency, and the span of the middle 80% of the power over 0.8."""
+    rows, size = np.arange(len(excess)), excess.shape[1]
+    totals = np.zeros((len(excess), size + 1))
+    np.cumsum(np.maximum(excess, 0) + LEAST_NOISE, axis=1, out=totals[:, 1:])
+    totals /= totals[:, -1:]
+    ends = []
+    for share in (0.1, 0.9):
+        above = (totals > share).argmax(axis=1)
+        upper, lower = totals[rows, above], totals[rows, above - 1]
+        ends.append(above - (upper - share) / (upper - lower))
+    mean_bin = size - totals.sum(axis=1)
+    return (mean_bin - size / 2) / 2, (ends[1] - ends[0]) / 2 / 0.8
+
+
+def _vertex(left: Floats, middle: Floats, right: Floats) -> tuple[Floats, Floats]:
+    """Return the place (within +-1) and height of the top of a parabola through three values."""
+    curvature = np.minimum(left - 2 * middle + right, -1e-6 * middle - _TINY)
+    place = np.clip((left - right) / (2 * curvature), -1, 1)
+    return place, middle + place * (right - left) / 2 + place**2 * curvature / 2
+
+
+def _peak(powers: Floats) -> tuple[Floats, Floats]:
+    """Return the signed fractional bin and the height of each periodogram's highest line."""
+    rows, size = np.arange(len(powers)), powers.shape[1]
+    top = powers.argmax(axis=1)
+    place, height = _vertex(*(np.sqrt(powers[rows, (top + step) % size]) for step in (-1, 0, 1)))
+    return (top + place + size / 2) % size - size / 2, height**2
+
+
+def _strongest_tone(signals: Signals, n_points: int) -> tuple[Floats, Floats]:
+    """Return the frequency and the power of the tone that fits each signal best."""
+    line, height = _peak(power_of(fft.fft(signals, 2 * n_points)))
+    return line / 2, height / n_points**2
+
+
+def _chirps(sweeps: Floats, n_points: int) -> Signals:
+    """Return the conjugates of chirps that sweep so many cycles per width, centred on zero."""
+    time = (np.arange(n_points) + 0.5) / n_points - 0.5
+    angle = (-np.pi * sweeps[:, None] * time**2).astype(np.float32)
+    chirps = np.empty(angle.shape, np.complex64)
+    chirps.real, chirps.imag = np.cos(angle), np.sin(angle)
+    return chirps
+
+
+def _best_chirp(samples: Signals, filtered: Signals) -> tuple[Floats, Floats]:
+    """Return the sweep of the linear chirp that fits best, and the energy that it explains."""
+    n_points = samples.shape[1]
+
+    def energy_at(sweeps: Floats) -> Floats:
+        return _strongest_tone(samples * _chirps(sweeps, n_points), n_points)[1]
+
+    # A chirp times itself half a width earlier is a tone at half the sweep, however wide.
+    product = filtered[:, n_points // 2 :] * filtered[:, : n_points // 2].conj()
+    direct = 2 * _strongest_tone(product, n_points)[0]
+    energies = np.array([energy_at(sweep) for sweep in (*_SMALL_SWEEPS[:, None], direct)])
+    best = energies.argmax(axis=0)
+    sweep = np.where(best == len(_SMALL_SWEEPS), direct, _SMALL_SWEEPS.take(best, mode="clip"))
+    place, energy = _vertex(energy_at(sweep - 1.5), energies.max(axis=0), energy_at(sweep + 1.5))
+    return sweep + 1.5 * place, energy
+
+
+def _code_line(raised: Signals, order: int, centroid: Floats) -> tuple[Floats, Floats]:
+    """Return the carrier and the fit (0 to 1) of a code with ``order`` phases.
+
+    Such a code, raised to that power, is a tone at ``order`` times the carrier.
+    """
+    n_points = raised.shape[1]
+    line, power = _strongest_tone(raised, n_points)
+    # The line may have aliased: take the carrier nearest to the middle of the spectrum.
+    error = (line - order * centroid + n_points / 2) % n_points - n_points / 2
+    fit = np.sqrt(power) / (np.abs(raised).mean(axis=1) + _TINY)
+    return centroid + error / order, np.minimum(fit, 1)
+
+
+def _frequency_profile(filtered: Signals, carrier: Floats) -> tuple[Floats, Floats]:
+    """Return the mean frequency, less the carrier, and its spread in each part of the pulse."""
+    n_records, n_points = filtered.shape
+    later = np.concatenate([filtered[:, 1:], filtered[:, -1:]], axis=1)
+    parts = filtered.reshape(n_records, N_PARTS, -1)
+    later = later.reshape(parts.shape)
+    turn = np.vecdot(parts, later)
+    scale = np.sqrt(np.vecdot(parts, parts).real * np.vecdot(later, later).real)
+    steadiness = np.minimum(np.abs(turn) / (scale + _TINY), 1)
+    cycles = n_points / (2 * np.pi)
+    return cycles * np.angle(turn) - carrier[:, None], cycles * np.sqrt(2 - 2 * steadiness)
