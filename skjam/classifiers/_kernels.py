@@ -9,15 +9,16 @@ from numpy.typing import ArrayLike, NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Kernel: TypeAlias = str | Callable[[Floats, Floats], ArrayLike]
 
+_BLOCK_VALUES = 2**17
 # Products of RBF values below exp(-100) would be subnormal numbers, which are very slow.
 _MIN_EXPONENT = -100.0
 # The solver sums squares of kernel values, and these must stay finite.
 _MAX_VALUE = 1e100
 
 
-def row_blocks(n_rows: int, n_columns: int, max_values: int = 2**17) -> Iterator[slice]:
-    """Yield slices of rows that hold about ``max_values`` values each (by default 1 MB)."""
-    step = max(32, max_values // max(1, n_columns))
+def row_blocks(n_rows: int, n_columns: int, min_rows: int = 0) -> Iterator[slice]:
+    """Yield slices of rows that fit in the cache, yet are tall enough for fast matrix products."""
+    step = max(32, min_rows, _BLOCK_VALUES // max(1, n_columns))
     return (slice(start, start + step) for start in range(0, n_rows, step))
 
 

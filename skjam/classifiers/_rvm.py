@@ -20,11 +20,102 @@ from skjam.classifiers._kernels import (
     kernel_blocks,
     row_blocks,
 )
-from skjam.classifiers._sparse_bayes import SparseModel, fit_sparse_logistic
+from skjam.classifiers._sparse_bayes import ModelTooLargeError, SparseModel, fit_sparse_logistic
+
+_BUILT_IN_KERNELS = ("rbf", "linear", "poly")
+# The solver's arrays, in bytes for each training row and each basis function that it holds.
+_WORKING_BYTES = 96
+# A fit with room for fewer basis functions than this is not worth starting.
+_MIN_FUNCTIONS = 128
+_FEWER_ROWS = (
+    "Memory grows with the square of the rows: fit on a subsample (sklearn.utils.resample with "
+    "replace=False), or on several with BaggingClassifier(max_samples=..., bootstrap=False)"
+)
 
 
 class RVMClassifier(LabelsMixin, ClassifierMixin, BaseEstimator):
-    """Relevance vector machine: a sparse kernel classifier with probabilities and no ``C``."""
+    """Relevance vector machine: a sparse kernel classifier with probabilities and no ``C``.
+
+    Each training row offers one kernel function to a logistic model. Tipping and Faul's sequential
+    algorithm adds, re-estimates or deletes the one that most raises the evidence (the marginal
+    likelihood, in the Laplace approximation), and few remain. Two classes need one such binary
+    model; more classes, or a label matrix, need one for each. Fitting uses no random numbers.
+
+    Parameters
+    ----------
+    kernel : {"rbf", "linear", "poly", "precomputed"} or callable, default="rbf"
+        ``exp(-gamma * |a - b|**2)``, ``a @ b`` or ``(gamma * a @ b + coef0) ** degree``. The
+        default needs no knowledge of the boundary's shape. A callable takes two arrays of rows,
+        ``A`` and ``B``, and returns a ``(len(A), len(B))`` matrix. A kernel need not be symmetric
+        or positive definite.
+    gamma : {"scale", "auto"} or float, default="scale"
+        The scale of "rbf" and "poly". As in ``SVC``, "scale" is ``1 / (n_features * X.var())``,
+        which makes the fit independent of the features' common unit, and "auto" is
+        ``1 / n_features``.
+    degree : int, default=3
+        The degree of "poly", by default that of ``SVC``.
+    coef0 : float, default=1.0
+        The constant of "poly". Unlike ``SVC``'s zero, the default keeps the lower-order terms.
+    tol : float, default=0.01
+        The least gain in log evidence that is worth a step. Steps that raise the evidence by
+        under 1 % cost time without improving predictions.
+    max_iter : int, default=100_000
+        The limit on the steps of each binary model; reaching it gives a ``ConvergenceWarning``.
+        A relevance vector takes some tens of steps, so the default is only a safety net.
+    max_memory_gb : float, default=4.0
+        The memory that ``fit`` may allocate, in units of 1e9 bytes; a problem that needs more
+        gets a ``ValueError``. The kernel matrix takes ``8 * n_rows**2`` bytes, so the default,
+        which suits a laptop, admits about 21,000 rows.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,) or (n_labels,)
+        The class labels, or the column numbers of a label matrix.
+    multilabel_ : bool
+        Whether ``y`` was a label matrix.
+    label_names_ : ndarray of shape (n_labels,)
+        The column names of a label matrix, if it had any.
+    relevance_ : ndarray of shape (n_relevance,)
+        The training rows that any binary model uses, in increasing order.
+    relevance_vectors_ : ndarray of shape (n_relevance, n_features)
+        Those rows of ``X``. With a precomputed kernel it has no columns.
+    n_relevance_ : ndarray of shape (n_models,)
+        How many of them each binary model uses.
+    dual_coef_ : ndarray of shape (n_models, n_relevance)
+        The weights at the posterior mode; zero where a model does not use the vector.
+    alpha_ : ndarray of shape (n_models, n_relevance)
+        The weights' prior precisions; infinite where a model does not use the vector.
+    intercept_, intercept_alpha_ : ndarray of shape (n_models,)
+        Each model's bias, and its prior precision.
+    log_evidence_ : ndarray of shape (n_models,)
+        Each model's log marginal likelihood.
+    n_iter_ : ndarray of shape (n_models,)
+        Each model's additions, re-estimates and deletions, counted together.
+    gamma_ : float
+        The value of ``gamma`` in use.
+    n_features_in_ : int
+        The number of columns of ``X``.
+    feature_names_in_ : ndarray of shape (n_features,)
+        The column names of ``X``, if it had any.
+
+    References
+    ----------
+    M. E. Tipping and A. C. Faul, "Fast marginal likelihood maximisation for sparse Bayesian
+    models", 2003.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from skjam.classifiers import RVMClassifier
+    >>> X, y = make_moons(400, noise=0.2, random_state=0)
+    >>> model = RVMClassifier().fit(X[:200], y[:200])
+    >>> model.score(X[200:], y[200:]) > 0.93
+    True
+    >>> len(model.relevance_vectors_) < 10
+    True
+    >>> model.predict_proba([[-1.0, 0.5]]).round(1)
+    array([[1., 0.]])
+    """
 
     def __init__(
         self,
@@ -34,7 +125,7 @@ class RVMClassifier(LabelsMixin, ClassifierMixin, BaseEstimator):
         degree: int = 3,
         coef0: float = 1.0,
         tol: float = 1e-2,
-        max_iter: int = 10_000,
+        max_iter: int = 100_000,
         max_memory_gb: float = 4.0,
     ) -> None:
         self.kernel = kernel
@@ -61,20 +152,35 @@ class RVMClassifier(LabelsMixin, ClassifierMixin, BaseEstimator):
             The fitted classifier.
         """
         self._check_parameters()
+        # A refit that fails must not leave old weights beside new labels.
+        vars(self).pop("dual_coef_", None)
         features = validate_data(self, X, dtype=[np.float64, np.float32])
         targets = self._binary_targets(y, len(features))
+        if self.kernel == "precomputed" and features.shape[0] != features.shape[1]:
+            raise ValueError(
+                f"A precomputed kernel must be a square matrix; got shape {features.shape}."
+            )
+        max_functions = self._affordable_functions(features)
         self.gamma_ = self._resolve_gamma(features)
         kernel = self._training_kernel(features)
-        models = [
-            fit_sparse_logistic(
-                kernel,
-                target,
-                symmetric=self.kernel in _BUILT_IN_KERNELS,
-                tol=self.tol,
-                max_steps=self.max_iter,
-            )
-            for target in targets
-        ]
+        try:
+            models = [
+                fit_sparse_logistic(
+                    kernel,
+                    target,
+                    symmetric=self.kernel in _BUILT_IN_KERNELS,
+                    tol=self.tol,
+                    max_steps=self.max_iter,
+                    max_functions=max_functions,
+                )
+                for target in targets
+            ]
+        except ModelTooLargeError:
+            raise ValueError(
+                f"The model keeps too many relevance vectors for max_memory_gb="
+                f"{self.max_memory_gb:g}, which usually means that the kernel is too narrow. "
+                "Lower gamma, fit on fewer rows, or raise max_memory_gb."
+            ) from None
         self._store(models, features)
         if stopped := sum(not model.converged for model in models):
             warnings.warn(
@@ -175,13 +281,35 @@ class RVMClassifier(LabelsMixin, ClassifierMixin, BaseEstimator):
         n_classes = len(self.classes_)
         return labels == np.arange(1 if n_classes == 2 else 0, n_classes)[:, None]
 
+    def _affordable_functions(self, features: Floats) -> int:
+        """Return how many basis functions fit in memory beside the kernel, or refuse the data."""
+        n_rows = len(features)
+        is_ready = self.kernel == "precomputed" and features.dtype == np.float64
+        kernel_bytes = 0 if is_ready else 8 * n_rows**2
+        function_bytes = _WORKING_BYTES * n_rows
+        needed = kernel_bytes + function_bytes * min(n_rows + 1, _MIN_FUNCTIONS)
+        allowed = self.max_memory_gb * 1e9
+        if needed > allowed:
+            raise ValueError(
+                f"Fitting {n_rows:,} rows needs {needed / 1e9:.3g} GB of memory, but "
+                f"max_memory_gb={self.max_memory_gb:g}. {_FEWER_ROWS}, or raise max_memory_gb."
+            )
+        return int((allowed - kernel_bytes) // function_bytes)
+
     def _resolve_gamma(self, features: Floats) -> float:
         if not isinstance(self.gamma, str):
             return float(self.gamma)
-        variance = 1.0
-        if self.gamma == "scale" and self.kernel in ("rbf", "poly"):
-            variance = float(features.var(dtype=np.float64)) or 1.0
-        return 1 / (features.shape[1] * variance)
+        if self.gamma == "auto" or self.kernel not in ("rbf", "poly"):
+            return 1 / features.shape[1]
+        if features.min() == features.max():
+            return 1.0
+        with np.errstate(all="ignore"):
+            gamma = 1 / (features.shape[1] * features.var(dtype=np.float64))
+        if not 0 < gamma < np.inf:
+            raise ValueError(
+                'The variance of X is too large or too small for gamma="scale". Scale the features.'
+            )
+        return float(gamma)
 
     def _kernel_blocks(self, X: Floats, centres: Floats) -> Iterator[tuple[slice, Floats]]:
         return kernel_blocks(
@@ -191,13 +319,15 @@ class RVMClassifier(LabelsMixin, ClassifierMixin, BaseEstimator):
     def _training_kernel(self, features: Floats) -> Floats:
         features = features.astype(np.float64, copy=False)
         if self.kernel == "precomputed":
-            if features.shape[0] != features.shape[1]:
-                raise ValueError(
-                    f"A precomputed kernel must be a square matrix; got shape {features.shape}."
-                )
             check_kernel_values(features)
             return features
-        kernel = np.empty((len(features), len(features)))
+        try:
+            kernel = np.empty((len(features), len(features)))
+        except MemoryError as error:
+            raise ValueError(
+                f"The kernel matrix of {len(features):,} rows does not fit in this machine's "
+                f"memory. {_FEWER_ROWS}."
+            ) from error
         for rows, values in self._kernel_blocks(features, features):
             kernel[rows] = values
         return kernel
@@ -213,11 +343,9 @@ class RVMClassifier(LabelsMixin, ClassifierMixin, BaseEstimator):
         for row, model in enumerate(models):
             places = np.searchsorted(self.relevance_, model.columns)
             self.dual_coef_[row, places] = model.weights
-            self.alpha_[row, places] = 1 / model.variances
+            self.alpha_[row, places] = model.precisions
         self.intercept_ = np.array([model.bias for model in models])
+        self.intercept_alpha_ = np.array([model.bias_precision for model in models])
         self.n_relevance_ = np.array([len(model.columns) for model in models])
         self.log_evidence_ = np.array([model.log_evidence for model in models])
         self.n_iter_ = np.array([model.n_steps for model in models])
-
-
-_BUILT_IN_KERNELS = ("rbf", "linear", "poly")

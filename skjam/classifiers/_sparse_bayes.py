@@ -1,195 +1,308 @@
-"""Sparse Bayesian logistic regression by Tipping and Faul's sequential algorithm."""
+"""Sparse Bayesian logistic regression by Tipping and Faul's sequential algorithm.
+
+Around the posterior mode the problem is a linear-Gaussian regression with some marginal covariance
+``C``. There, a basis function ``f`` has the sparsity ``S = f' inv(C) f`` and the quality
+``Q = f' inv(C) targets``, and these two numbers give its best prior variance in closed form.
+Zero variance means that it is out of the model.
+
+Computing them for every candidate is the costly part, so that is done only now and then, to draw
+up a shortlist. The many single steps in between see the model and the shortlist alone.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.blas import dger
-from scipy.linalg.lapack import dposv, dpotrf, dtrtri
 
 from skjam.classifiers._kernels import Floats, row_blocks
+from skjam.classifiers._laplace import (
+    Point,
+    covariance_root,
+    find_mode,
+    log_evidence,
+    weighted_gram,
+)
 
-BIAS_VARIANCE = 1e6
-_SHORTLIST = 32
-_STEPS = 8
-_ADDS = 3
-_ROUNDS = 3
-_SETTLED = 1e-4
-_COLLINEAR = 1e-10
-_NEWTON = 1e-3
-_GROW = 2.0
-STATS = [0, 0, 0]
+# These three grow with the model, so that a large model needs few passes too.
+_SHORTLIST_SIZE = 32
+_STEPS_PER_MODE = 8
+_ADDITIONS_PER_MODE = 3
+# More would refine the model among stale candidates, at a cost in test likelihood.
+_MODES_PER_SHORTLIST = 2
+# A row whose residual is below this share of the largest has no say in a quick shortlist.
+_SETTLED_RESIDUAL = 1e-4
+# If the model explains all but this share of a candidate's energy, the rest may be rounding.
+_COLLINEAR_SHARE = 1e-11
+_ROUGH_MODE_TOL = 1e-3
+_FINAL_MODE_TOL = 1e-10
+# Wide enough to be flat. The search starts there because a broad kernel function is nearly
+# constant, and looks useless unless the bias can cancel its constant part for free.
+_FLAT_BIAS_VARIANCE = 1e12
+# The bias stays in the model, so that one without relevance vectors still knows the base rate.
+_MIN_BIAS_VARIANCE = 1.0
+# Labels that never vary would send a flat bias to infinity.
+_CONSTANT_BIAS_VARIANCE = 100.0
+_MIN_SPARSITY = 1e-250
+
+
+class ModelTooLargeError(Exception):
+    """The search needs more basis functions in memory than it was allowed."""
 
 
 class SparseModel(NamedTuple):
+    """A fitted binary model: log-odds are ``kernel[:, columns] @ weights + bias``."""
+
     columns: NDArray[np.intp]
     weights: Floats
-    variances: Floats
+    precisions: Floats
     bias: float
+    bias_precision: float
     log_evidence: float
     n_steps: int
     converged: bool
 
 
-class Mode(NamedTuple):
-    weights: Floats
-    residuals: Floats
-    curvatures: Floats
-    log_posterior: float
+def fit_sparse_logistic(
+    kernel: Floats,
+    labels: NDArray[np.bool_],
+    *,
+    symmetric: bool,
+    tol: float,
+    max_steps: int,
+    max_functions: int,
+) -> SparseModel:
+    """Choose the columns of ``kernel``, and their priors, that maximise the evidence.
+
+    Parameters
+    ----------
+    kernel : ndarray of shape (n_rows, n_candidates)
+        One candidate basis function per column. It is not modified.
+    labels : ndarray of shape (n_rows,)
+        The yes-or-no targets.
+    symmetric : bool
+        Whether rows, which are quicker to read, may stand in for columns.
+    tol : float
+        The least gain in log evidence that is worth a step.
+    max_steps : int
+        The limit on additions, re-estimates and deletions together.
+    max_functions : int
+        The most basis functions to hold at once; needing more raises ModelTooLargeError.
+    """
+    search = _Search(kernel, labels, symmetric, tol, max_steps, max_functions)
+    if labels.any() and not labels.all():
+        search.run()
+    return search.result()
 
 
-def _evaluate(basis, signs, precisions, weights):
-    margins = signs * (weights @ basis)
-    odds = np.exp(-np.minimum(np.abs(margins), 100))
-    likelier = 1 / (1 + odds)
-    rarer = odds * likelier
-    value = np.minimum(margins, 0).sum() + np.log(likelier).sum() - precisions @ weights**2 / 2
-    return Mode(weights, signs * np.where(margins > 0, rarer, likelier), rarer * likelier, value)
+def best_step(sparsity: Floats, quality: Floats, lowest: Floats) -> tuple[Floats, Floats]:
+    """Return the best change of each prior variance, and the gain in log evidence from it.
+
+    A change ``d`` gains ``(Q**2 * d / (1 + d * S) - log(1 + d * S)) / 2``, which peaks where
+    ``1 + d * S = Q**2 / S``. With ``d`` held at ``lowest`` or above, this one formula covers
+    adding, re-estimating and deleting.
+    """
+    ratio = quality * quality / sparsity
+    change = np.maximum((ratio - 1) / sparsity, lowest)
+    growth = np.maximum(1 + change * sparsity, 1e-12)
+    return change, (ratio - ratio / growth - np.log(growth)) / 2
 
 
-def _hessian(scaled, precisions):
-    hessian = scaled @ scaled.T
-    hessian.flat[:: len(hessian) + 1] = hessian.diagonal() * (1 + 1e-13) + precisions
-    return hessian
+def candidate_factors(
+    kernel: Floats, basis: Floats, precisions: Floats, mode: Point, rows: NDArray[np.intp]
+) -> tuple[Floats, Floats]:
+    """Return the sparsity and quality of every column of ``kernel``, judged on ``rows`` alone.
 
-
-def find_mode(basis, signs, precisions, start, tol):
-    mode = _evaluate(basis, signs, precisions, start)
-    if mode.log_posterior < -len(signs) * np.log(2):
-        mode = _evaluate(basis, signs, precisions, 0 * start)
-    for _ in range(100):
-        STATS[2] += 1
-        gradient = basis @ mode.residuals - precisions * mode.weights
-        step = dposv(_hessian(basis * np.sqrt(mode.curvatures), precisions), gradient)[1]
-        promise = gradient @ step
-        for _ in range(40):
-            trial = _evaluate(basis, signs, precisions, mode.weights + step)
-            if trial.log_posterior >= mode.log_posterior:
-                break
-            step /= 2
-        else:
-            break
-        mode = trial
-        if promise < tol:
-            break
-    return mode
-
-
-def _whitener(hessian):
-    return dtrtri(dpotrf(hessian, lower=True)[0], lower=True)[0]
-
-
-def screen(kernel, basis, precisions, mode):
-    STATS[0] += 1
-    size = np.abs(mode.residuals)
-    rows = np.flatnonzero(size >= _SETTLED * size.max())
+    A column that the model already spans gets the quality zero.
+    """
     basis, curvatures, residuals = basis[:, rows], mode.curvatures[rows], mode.residuals[rows]
-    whitener = _whitener(_hessian(basis * np.sqrt(curvatures), precisions))
-    whitened = whitener @ basis
-    slope = whitener @ (basis @ residuals - precisions * mode.weights)
-    probes = np.vstack([residuals - curvatures * (slope @ whitened), whitened * curvatures])
+    root = covariance_root(weighted_gram(basis, curvatures), precisions)
+    whitened = (root @ basis) * curvatures
+    # Without the other rows the mode is slightly elsewhere: one Newton step accounts for that.
+    slope = root @ (basis @ residuals - precisions * mode.weights)
+    probes = np.vstack([residuals - slope @ whitened, whitened])
     products = np.zeros((len(probes), kernel.shape[1]))
     energy = np.zeros(kernel.shape[1])
-    for part in row_blocks(len(rows), kernel.shape[1]):
+    for part in row_blocks(len(rows), kernel.shape[1], min_rows=len(probes)):
         block = kernel[rows[part]]
         products += probes[:, part] @ block
         energy += curvatures[part] @ np.square(block, out=block)
     sparsity = energy - np.einsum("ij,ij->j", products[1:], products[1:])
-    return products[0] ** 2 / np.where(sparsity > _COLLINEAR * energy, sparsity, np.inf)
+    usable = _is_independent(sparsity, energy)
+    return np.where(usable, sparsity, 1), products[0] * usable
 
 
-def factors(pool, precisions, mode):
-    STATS[1] += 1
-    m = len(precisions)
-    scaled = pool * np.sqrt(mode.curvatures)
-    gram = scaled @ scaled.T
-    hessian = gram[:m, :m].copy()
-    hessian.flat[:: m + 1] = hessian.diagonal() * (1 + 1e-13) + precisions
-    whitener = _whitener(hessian)
-    floor = _COLLINEAR * gram.diagonal()
-    floor[:m] = 0
+def pool_factors(pool: Floats, precisions: Floats, mode: Point) -> tuple[Floats, Floats, Floats]:
+    """Return ``pool @ inv(C) @ pool.T``, whose diagonal is the sparsity, and quality and energy.
+
+    The first rows of ``pool`` are the model's own basis functions. Their entries come from the
+    posterior covariance, which avoids a cancellation, so their energy is given as zero.
+    """
+    size = len(precisions)
+    gram = weighted_gram(pool, mode.curvatures)
+    root = covariance_root(gram[:size, :size], precisions)
+    explained = np.hstack([root * -precisions, root @ gram[:size, size:]])
     quality = pool @ mode.residuals
-    slope = whitener @ (quality[:m] - precisions * mode.weights)
-    quality[:m] = precisions * mode.weights
-    cross = whitener @ np.hstack([-np.diag(precisions), gram[:m, m:]])
-    gram[:m] = gram[:, :m] = 0
-    gram[range(m), range(m)] = precisions
-    return gram - cross.T @ cross, quality - slope @ cross, floor
+    slope = root @ (quality[:size] - precisions * mode.weights)
+    quality[:size] = precisions * mode.weights
+    gram[:size] = gram[:, :size] = 0
+    energy = gram.diagonal().copy()
+    gram[:size, :size] = np.diag(precisions)
+    gram -= explained.T @ explained
+    return gram, quality - slope @ explained, energy
 
 
-def ascend(S, Q, floor, v, hurdle, last, max_steps, max_adds):
-    s = S.diagonal()
-    n = 0
-    floor = floor + 1e-300
-    floor[0] = np.inf
-    while n < max_steps:
-        usable = s > floor
-        ratio = Q * Q / np.maximum(s, floor)
-        removal = np.maximum(1 - v * s, 1e-12)
-        u = np.maximum(ratio, removal)
-        gain = (ratio - ratio / u - np.log(u)) * usable
-        delete = (ratio <= removal) & (v > 0) & usable
-        score = np.where(delete, gain + 1e-9, gain * (gain > 2 * hurdle))
-        i = score.argmax()
-        if score[i] <= 0:
-            break
-        if v[i] == 0:
-            if max_adds == 0:
+def apply_step(overlaps: Floats, quality: Floats, index: int, change: float) -> None:
+    """Update the results of pool_factors in place, for a change of one prior variance."""
+    column = overlaps[index].copy()
+    scale = change / max(1 + change * column[index], 1e-12)
+    quality -= scale * quality[index] * column
+    dger(-scale, column, column, a=overlaps.T, overwrite_a=True)
+
+
+def _is_independent(sparsity: Floats, energy: Floats) -> NDArray[np.bool_]:
+    return sparsity > _COLLINEAR_SHARE * energy + _MIN_SPARSITY
+
+
+class _Search:
+    """The state of one binary fit. The pool holds the bias, the model, and then the shortlist."""
+
+    def __init__(
+        self,
+        kernel: Floats,
+        labels: NDArray[np.bool_],
+        symmetric: bool,
+        tol: float,
+        max_steps: int,
+        max_functions: int,
+    ) -> None:
+        self.kernel = kernel
+        self.functions = kernel if symmetric else kernel.T
+        self.signs = np.where(labels, 1.0, -1.0)
+        self.max_steps = max_steps
+        self.max_functions = max_functions
+        self.n_steps = 0
+        self.converged = True
+        # The bias is numbered after the kernel's columns.
+        self.members = np.array([kernel.shape[1]])
+        self.pool = np.ones((1, len(labels)))
+        self.bias_is_flat = False
+        self.hurdles = np.full(kernel.shape[1] + 1, tol, dtype=float)
+        self.directions = np.zeros(kernel.shape[1] + 1)
+        self._set_priors(np.array([_CONSTANT_BIAS_VARIANCE]), np.zeros(1))
+
+    @property
+    def basis(self) -> Floats:
+        return self.pool[: len(self.precisions)]
+
+    def run(self) -> None:
+        self.bias_is_flat = True
+        self._set_priors(np.array([_FLAT_BIAS_VARIANCE]), self.mode.weights)
+        self._explore(_SETTLED_RESIDUAL)
+        # From here on the bias has an estimated prior, like every other weight.
+        self.bias_is_flat = False
+        variances = 1 / self.precisions
+        variances[0] = _MIN_BIAS_VARIANCE + self.mode.weights[0] ** 2
+        self._set_priors(variances, self.mode.weights)
+        moved = True
+        while moved and self.converged:
+            # Only a shortlist drawn from all rows may end the search.
+            moved = self._explore(_SETTLED_RESIDUAL) or self._explore(0.0)
+
+    def result(self) -> SparseModel:
+        mode = find_mode(
+            self.basis, self.signs, self.precisions, self.mode.weights, _FINAL_MODE_TOL
+        )
+        return SparseModel(
+            columns=self.members[1 : len(self.precisions)],
+            weights=mode.weights[1:],
+            precisions=self.precisions[1:],
+            bias=mode.weights[0],
+            bias_precision=self.precisions[0],
+            log_evidence=log_evidence(self.basis, self.precisions, mode),
+            n_steps=self.n_steps,
+            converged=self.converged,
+        )
+
+    def _set_priors(self, variances: Floats, weights: Floats) -> None:
+        self.precisions = 1 / variances
+        self.mode = find_mode(self.basis, self.signs, self.precisions, weights, _ROUGH_MODE_TOL)
+
+    def _explore(self, settled_residual: float) -> bool:
+        """Draw up a shortlist, climb with it, and return whether the model changed."""
+        size = len(self.precisions)
+        shortlist = self._shortlist(settled_residual)
+        if size + len(shortlist) > self.max_functions:
+            raise ModelTooLargeError
+        self.members = np.concatenate([self.members[:size], shortlist])
+        self.pool = np.vstack([self.basis, self.functions[shortlist]])
+        steps_before = self.n_steps
+        for _ in range(_MODES_PER_SHORTLIST):
+            if not self._climb():
                 break
-            max_adds -= 1
-        change = -v[i] if delete[i] else (u[i] - 1) / s[i]
-        if change * last[i] < 0:
-            hurdle[i] *= _GROW
-        last[i] = np.sign(change)
-        v[i] += change
-        column = S[i].copy()
-        Q -= (change / u[i] * Q[i]) * column
-        dger(-change / u[i], column, column, a=S.T, overwrite_a=True)
-        n += 1
-    return n
+        return self.n_steps > steps_before
 
+    def _shortlist(self, settled_residual: float) -> NDArray[np.intp]:
+        errors = np.abs(self.mode.residuals)
+        rows = np.flatnonzero(errors >= settled_residual * errors.max())
+        factors = candidate_factors(self.kernel, self.basis, self.precisions, self.mode, rows)
+        _, gains = best_step(*factors, lowest=np.zeros(1))
+        gains[self.members[1 : len(self.precisions)]] = 0
+        ranked = np.flatnonzero(gains > self.hurdles[:-1])
+        ranked = ranked[np.argsort(-gains[ranked], kind="stable")]
+        size = _SHORTLIST_SIZE + len(self.precisions) // 2
+        if len(ranked) <= size:
+            return ranked
+        # The best candidates are mostly near copies of each other, so thin out down the ranking.
+        places = np.arange(size)
+        return ranked[places + ((len(ranked) - size) * (places / size) ** 3).astype(int)]
 
-def fit_sparse_logistic(kernel, labels, *, symmetric, tol, max_steps):
-    n = len(labels)
-    signs = 2.0 * labels - 1
-    source = kernel if symmetric else kernel.T
-    active = np.array([n])
-    basis = np.ones((1, n))
-    variances = np.array([BIAS_VARIANCE])
-    mode = find_mode(basis, signs, 1 / variances, np.zeros(1), _NEWTON)
-    hurdles = np.full(n + 1, float(tol))
-    directions = np.zeros(n + 1)
-    steps = 0
-    converged = False
-    while steps < max_steps and not converged:
-        ratio = np.maximum(screen(kernel, basis, 1 / variances, mode), 1)
-        gain = (ratio - 1 - np.log(ratio)) / 2
-        gain[active[1:]] = 0
-        ranked = np.flatnonzero(gain > hurdles[:n])
-        ranked = ranked[np.argsort(-gain[ranked], kind="stable")]
-        size = max(_SHORTLIST, len(active))
-        if len(ranked) > size:
-            k = np.arange(size)
-            ranked = ranked[k + ((len(ranked) - size) * (k / size) ** 3).astype(int)]
-        ids = np.concatenate([active, ranked])
-        pool = np.vstack([basis, source[ranked]])
-        for r in range(_ROUNDS):
-            S, Q, floor = factors(pool, 1 / variances, mode)
-            v = np.zeros(len(ids))
-            v[: len(active)] = variances
-            h, d = hurdles[ids], directions[ids]
-            taken = ascend(S, Q, floor, v, h, d, min(max_steps - steps, _STEPS + len(active)), _ADDS + len(active) // 4)
-            if not taken:
-                converged = r == 0
+    def _climb(self) -> bool:
+        """Take the best steps around the present mode, then move it. Return whether any were."""
+        size = len(self.precisions)
+        overlaps, quality, energy = pool_factors(self.pool, self.precisions, self.mode)
+        variances = np.zeros(len(self.pool))
+        variances[:size] = 1 / self.precisions
+        hurdles, directions = self.hurdles[self.members], self.directions[self.members]
+        # The approximation holds only near the mode, and additions move the mode furthest.
+        additions_left = _ADDITIONS_PER_MODE + size // 4
+        steps_before = self.n_steps
+        for _ in range(_STEPS_PER_MODE + size):
+            index, change = self._choose(overlaps.diagonal(), quality, energy, variances, hurdles)
+            additions_left -= variances[index] == 0
+            if change == 0 or additions_left < 0:
                 break
-            steps += taken
-            hurdles[ids], directions[ids] = h, d
-            order = np.argsort(v == 0, kind="stable")
-            m = np.count_nonzero(v)
-            ids, pool = ids[order], pool[order]
-            active, basis, variances = ids[:m], pool[:m], v[order[:m]]
-            mode = find_mode(basis, signs, 1 / variances, (v * Q)[order[:m]], _NEWTON)
-    mode = find_mode(basis, signs, 1 / variances, mode.weights, 1e-9)
-    hessian = _hessian(basis * np.sqrt(mode.curvatures), 1 / variances)
-    evidence = mode.log_posterior - (np.log(variances).sum() + np.linalg.slogdet(hessian)[1]) / 2
-    return SparseModel(active[1:], mode.weights[1:], variances[1:], mode.weights[0], evidence, steps, converged)
+            if self.n_steps == self.max_steps:
+                self.converged = False
+                break
+            if change * directions[index] < 0:
+                # Each new mode shifts the objective, so steps can undo each other for ever.
+                # Asking twice the gain after every reversal ends such cycles.
+                hurdles[index] *= 2
+            directions[index] = np.sign(change)
+            variances[index] += change
+            apply_step(overlaps, quality, index, change)
+            self.n_steps += 1
+        if self.n_steps == steps_before:
+            return False
+        self.hurdles[self.members], self.directions[self.members] = hurdles, directions
+        variances[0] = max(variances[0], _MIN_BIAS_VARIANCE)  # in case of rounding
+        order = np.argsort(variances == 0, kind="stable")
+        self.members, self.pool = self.members[order], self.pool[order]
+        kept = order[: np.count_nonzero(variances)]
+        self._set_priors(variances[kept], variances[kept] * quality[kept])
+        return True
+
+    def _choose(
+        self, sparsity: Floats, quality: Floats, energy: Floats, variances: Floats, hurdles: Floats
+    ) -> tuple[int, float]:
+        """Return the member with the greatest gain and its change of variance, or no change."""
+        usable = _is_independent(sparsity, energy)
+        usable[0] &= not self.bias_is_flat
+        lowest = -variances
+        lowest[0] += _MIN_BIAS_VARIANCE
+        changes, gains = best_step(np.where(usable, sparsity, 1), quality, lowest)
+        # A deletion makes the model smaller, so it is taken however little it gains.
+        worthwhile = usable & ((gains > hurdles) | ((changes == -variances) & (variances > 0)))
+        index = int(np.where(worthwhile, gains, -np.inf).argmax())
+        return index, changes[index] if worthwhile[index] else 0.0
