@@ -11,41 +11,36 @@ from sklearn.utils import Tags
 from skjam._validation import RecordsInputMixin, check_number
 from skjam.features._auto_term_rows import HEADER
 from skjam.features._feature_names import input_feature_names
-from skjam.features._zoom import Zoom, find_zoom
-from skjam.features._zoomed_distributions import (
-    fit_to_fft,
-    superimposed_spectrogram,
-    to_baseband,
-    zoomed_wigner_ville,
-)
+from skjam.features._pulse_detection import Floats, Signals
+from skjam.features._zoom import Zooms, find_zooms
+from skjam.features._zoomed_distributions import fit_to_fft, zoomed_distributions
 
 _LARGEST_GRID_SIDE = 1024
-_LARGEST_TAIL = 0.1
+# Samples and cells worked on at once: enough to amortise NumPy's calls, few enough for the cache.
+_VALUES_PER_BLOCK = 2**18
 
 
-def strongest_cells(energy: NDArray[np.float32], fraction: float) -> NDArray[np.bool_]:
-    """Mark the fewest cells that together hold ``fraction`` of the non-negative ``energy``."""
-    descending = np.sort(energy, axis=None)[::-1]
-    cumulative = descending.cumsum(dtype=float)
-    return energy >= descending[cumulative.searchsorted(fraction * cumulative[-1])]
+def strongest_cells(energy: Floats, fraction: float) -> NDArray[np.bool_]:
+    """Mark the fewest cells of each non-negative image that together hold ``fraction`` of it."""
+    descending = np.sort(energy.reshape(len(energy), -1), axis=1)[:, ::-1]
+    cumulative = descending.cumsum(axis=1, dtype=float)
+    weakest = (cumulative >= fraction * cumulative[:, -1:]).argmax(axis=1)
+    return energy >= descending[np.arange(len(energy)), weakest, None, None]
 
 
-def auto_term(
-    record: NDArray[np.complex64],
-    grid_shape: tuple[int, int],
-    energy_fraction: float,
-    window_scales: NDArray[np.float64],
-) -> tuple[NDArray[np.float32], Zoom]:
-    """Return one unit-power record's auto-terms, with a peak of one, and the zoom they cover."""
-    if not record.any():
-        return np.zeros(grid_shape, np.float32), Zoom((len(record) - 1) / 2, len(record), 0.0, 1.0)
-    zoom, noise_power = find_zoom(record, tail=min((1 - energy_fraction) / 2, _LARGEST_TAIL))
-    zoom = fit_to_fft(zoom)
-    baseband = to_baseband(record, zoom, grid_shape)
-    energy = np.maximum(superimposed_spectrogram(baseband, window_scales) - noise_power, 0)
-    image = np.where(strongest_cells(energy, energy_fraction), zoomed_wigner_ville(baseband), 0)
-    peak = image.max()
-    return (image / peak if peak > 0 else np.zeros_like(image)), zoom
+def auto_terms(
+    records: Signals, grid_shape: tuple[int, int], energy_fraction: float, window_scales: Floats
+) -> tuple[Floats, Zooms]:
+    """Return the auto-terms of unit-power records, with a peak of one, and the zooms they cover."""
+    # The zoom ignores no more energy than the auto-terms may. The last thousandth is all sidelobes.
+    zooms, noise_power = find_zooms(records, tail=np.clip((1 - energy_fraction) / 2, 0.001, 0.1))
+    zooms = fit_to_fft(zooms)
+    images, energy = zoomed_distributions(records, zooms, grid_shape, window_scales)
+    energy -= noise_power[:, None, None].astype(np.float32)
+    images *= strongest_cells(np.maximum(energy, 0, out=energy), energy_fraction)
+    peaks = images.max(axis=(1, 2), keepdims=True)
+    images /= np.where(peaks > 0, peaks, np.inf)
+    return images, zooms
 
 
 class WVDAutoTerm(RecordsInputMixin, TransformerMixin, BaseEstimator):
@@ -64,9 +59,9 @@ class WVDAutoTerm(RecordsInputMixin, TransformerMixin, BaseEstimator):
     ----------
     energy_fraction : float in (0, 1], default=0.8
         Share of the energy to keep. The default is the paper's. Raise it to keep weaker components.
-    grid_shape : (int, int), default=(64, 64)
-        Cells along time and frequency, each from 2 to 1,024. The default resolves codes of
-        16 chips with room to spare.
+    grid_shape : (int, int), default=(48, 48)
+        Cells along time and frequency, each from 2 to 1,024. The default resolves a code of
+        16 chips, and time grows faster than the number of cells.
     window_scales : sequence of float, default=(0.5, 1.0, 2.0)
         Lengths of the spectrograms' windows, from 1/16 to 16, relative to the one that blurs time
         and frequency equally within the zoom. The default adds one window that is sharper in time
@@ -99,7 +94,7 @@ class WVDAutoTerm(RecordsInputMixin, TransformerMixin, BaseEstimator):
         self,
         energy_fraction: float = 0.8,
         *,
-        grid_shape: tuple[int, int] = (64, 64),
+        grid_shape: tuple[int, int] = (48, 48),
         window_scales: Sequence[float] = (0.5, 1.0, 2.0),
     ) -> None:
         self.energy_fraction = energy_fraction
@@ -118,17 +113,22 @@ class WVDAutoTerm(RecordsInputMixin, TransformerMixin, BaseEstimator):
         """Return rows of shape (n_records, 6 + n_times * n_frequencies)."""
         records = self._validate_records(X, reset=False)
         grid_shape, window_scales = self._check_parameters()
-        length = records.n_samples
-        output = np.empty((len(records), len(HEADER) + grid_shape[0] * grid_shape[1]), np.float32)
-        output[:, :2] = grid_shape
-        for rows in records.batches():
-            for record, row in zip(records.unit_power(rows), output[rows], strict=True):
-                image, zoom = auto_term(
-                    record, grid_shape, float(self.energy_fraction), window_scales
-                )
-                row[2:4] = zoom.time / length, zoom.frequency
-                row[4:6] = zoom.duration / length, zoom.bandwidth
-                row[len(HEADER) :] = image.ravel()
+        length, n_cells = records.n_samples, grid_shape[0] * grid_shape[1]
+        output = np.zeros((len(records), len(HEADER) + n_cells), np.float32)
+        # A silent record keeps this header: an empty image of the whole plane.
+        output[:, : len(HEADER)] = *grid_shape, 0.5, 0.0, 1.0, 1.0
+        for rows in records.batches(_VALUES_PER_BLOCK * length // (length + n_cells)):
+            block = records.unit_power(rows)
+            sounding = np.flatnonzero(block.any(axis=1))
+            if len(sounding) == 0:
+                continue
+            images, zooms = auto_terms(
+                block[sounding], grid_shape, float(self.energy_fraction), window_scales
+            )
+            position = zooms.time / length, zooms.frequency
+            scale = zooms.duration / length, zooms.bandwidth
+            output[rows][sounding, 2 : len(HEADER)] = np.column_stack([*position, *scale])
+            output[rows][sounding, len(HEADER) :] = images.reshape(len(images), n_cells)
         return output
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:

@@ -20,13 +20,15 @@ _CUBE = list(product((-1, 0, 1), repeat=3))
 _CELLS_PER_BLOCK = 2**16
 # Heights then fit in a signed byte, even when raised by a step.
 _MOST_LEVELS = 64
+# Sums over this many columns fit in 16 bits, which NumPy adds faster than wider integers.
+_COLUMNS_PER_BLOCK = (2**16 - 1) // _MOST_LEVELS
 
 # Distance-based learners weigh columns by their spread. These factors let the carrier and the
 # zoom count beside 251 correlated counts, while the arrival time, usually arbitrary, counts little.
-_COUNT_WEIGHT = 1.0
-_TIME_WEIGHT = 1.0
-_FREQUENCY_WEIGHT = 1.0
-_TIME_SPAN_WEIGHT = 1.0
+_COUNT_WEIGHT = 0.1
+_TIME_WEIGHT = 0.1
+_FREQUENCY_WEIGHT = 10.0
+_TIME_SPAN_WEIGHT = 2.0
 _FREQUENCY_SPAN_WEIGHT = 1.0
 
 LOCATION_AND_SCALE = ("mean_time", "mean_frequency", "log_time_span", "log_frequency_span")
@@ -45,9 +47,17 @@ def _derive_masks() -> tuple[tuple[Offset, ...], ...]:
 
 
 MASKS = _derive_masks()
-# Repeating the centre gives every mask two further cells without changing its count.
-_FIRST, _SECOND = np.array([[_CUBE.index(o) for o in (*m, _CENTRE, _CENTRE)[1:3]] for m in MASKS]).T
-_REACHES_DOWN = np.array([min(energy for _, _, energy in mask) < 0 for mask in MASKS])
+
+
+def _ceiling_rows(mask: tuple[Offset, ...]) -> list[int]:
+    """Return where ``clac_counts`` finds the ceilings of a mask's two neighbours."""
+    reaches_down = any(energy < 0 for _, _, energy in mask)
+    # Repeating the centre fills a smaller mask up without changing its count.
+    neighbours = (*mask, _CENTRE, _CENTRE)[1:3]
+    return [_CUBE.index(offset) + reaches_down * len(_CUBE) for offset in neighbours]
+
+
+_FIRST, _SECOND = np.array([_ceiling_rows(mask) for mask in MASKS]).T
 
 
 def clac_counts(heights: NDArray[np.int8], step: int) -> NDArray[np.int64]:
@@ -68,23 +78,20 @@ def clac_counts(heights: NDArray[np.int8], step: int) -> NDArray[np.int64]:
     time_stride = padded.shape[2]
     shifts = step * np.array([time * time_stride + frequency for time, frequency, _ in _CUBE])
     rises = step * np.array([[energy] for _, _, energy in _CUBE], np.int8)
-    lowest = (step * _REACHES_DOWN[:, None]).astype(np.int8)
+    lowest = np.array([0, step], np.int8)[:, None, None]
     counts = np.zeros((len(heights), len(MASKS)), np.int64)
     for volume, count in zip(padded.reshape(len(heights), -1), counts, strict=True):
-        # A mask fits in a column at each level from `lowest` up to the least of its cells'
-        # ceilings, so the volume is never formed, and empty columns are skipped.
-        columns = np.flatnonzero(volume)
+        # A mask fits in a column at each level from its lowest (a step up if it reaches down) to
+        # the least of its cells' ceilings. So no volume is formed, and empty columns are skipped.
+        columns = np.flatnonzero(volume > 0)
         for start in range(0, len(columns), _COLUMNS_PER_BLOCK):
-            centres = columns[start : start + _COLUMNS_PER_BLOCK]
-            ceilings = volume.take(centres + shifts[:, None]) - rises
-            np.minimum(ceilings, ceilings[_CUBE.index(_CENTRE)].copy(), out=ceilings)
-            tops = np.minimum(ceilings[_FIRST], ceilings[_SECOND])
-            tops -= lowest
-            count += (tops * (tops > 0)).sum(axis=1, dtype=np.int16)
+            ceilings = volume.take(columns[start : start + _COLUMNS_PER_BLOCK] + shifts[:, None])
+            ceilings -= rises
+            room = np.minimum(ceilings, ceilings[_CUBE.index(_CENTRE)]) - lowest
+            room = (room * (room > 0)).view(np.uint8).reshape(2 * len(_CUBE), -1)
+            fits = np.minimum(room.take(_FIRST, axis=0), room.take(_SECOND, axis=0))
+            count += fits.sum(axis=1, dtype=np.uint16)
     return counts
-
-
-_COLUMNS_PER_BLOCK = 511
 
 
 def clac_features(auto_terms: AutoTerms, n_levels: int, step: int) -> NDArray[np.float64]:
@@ -113,7 +120,54 @@ def _centre_of_gravity(
 
 
 class CLACFeatures(TransformerMixin, BaseEstimator):
-    """DOC"""
+    """Cubic local auto-correlation features of auto-terms, with their location and scale.
+
+    Each image becomes a solid binary volume over time, frequency and energy: a column of cells as
+    high as the image's value. A mask is the centre of a 3 x 3 x 3 cube with up to two neighbours;
+    251 remain once translates are merged. Each count is the number of places where all cells of
+    its mask are set. Nothing is learned: the grid's shape, position and scale come from each row.
+
+    The 255 columns are scaled for learners that work on distances, so need no scaler:
+
+    ======================  ==============================================================
+    ``clac_*`` (251)        0.1 * sqrt(count / cells in the whole volume)
+    ``mean_time``           0.1 * centre of gravity, as a fraction of the record's length
+    ``mean_frequency``      10 * centre of gravity, in cycles per sample (-0.5 to 0.5)
+    ``log_time_span``       2 * log2(zoom's duration, as a fraction of the record's length)
+    ``log_frequency_span``  log2(zoom's bandwidth, in cycles per sample)
+    ======================  ==============================================================
+
+    A count's name spells each cell's offsets in time, frequency and energy as ``m`` (minus), ``o``
+    (none) or ``p`` (plus): ``clac_ooo_moo`` is the centre and the cell one step earlier.
+
+    Parameters
+    ----------
+    step : int, default=1
+        The grid step: the distance, in cells along each axis, from a mask's centre to its
+        neighbours. It must be less than ``n_levels`` and each side of the grid. The default sees
+        the finest detail.
+    n_levels : int, default=16
+        Cells along the energy axis, from 2 to 64. The default drops what lies below 1/32 of the
+        peak, which is mostly ripple and noise.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        Columns of the input.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skjam.features import CLACFeatures, WVDAutoTerm
+    >>> tone = np.exp(2j * np.pi * 0.25 * np.arange(512))
+    >>> rows = WVDAutoTerm().fit_transform([tone])
+    >>> clac = CLACFeatures()
+    >>> features = clac.fit_transform(rows)
+    >>> features.shape
+    (1, 255)
+    >>> clac.get_feature_names_out()[252], round(float(features[0, 252]), 2)
+    ('mean_frequency', 2.5)
+    """
 
     def __init__(self, step: int = 1, *, n_levels: int = 16) -> None:
         self.step = step

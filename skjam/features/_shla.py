@@ -63,7 +63,69 @@ def shla_loss(
 
 
 class SHLAReducer(TransformerMixin, BaseEstimator):
-    """DOC"""
+    """Reduce features with a shared-hidden-layer autoencoder.
+
+    One tanh encoder feeds two linear decoders, one for the source data and one for unlabelled
+    target data, such as records at other SNRs. The loss is the source's mean squared error, plus
+    ``target_weight`` times the target's, plus ``weight_decay`` times the squared weights. Without
+    target data this is a plain autoencoder.
+
+    The inputs are centred and divided by one common scale, and the hidden values are multiplied by
+    it. So, as with PCA, the columns keep their relative weights and the output has their units.
+    Standardise first if the columns' units are unrelated.
+
+    Parameters
+    ----------
+    n_components : int, default=25
+        Hidden units, up to 2,048. The default is the paper's.
+    target_weight : float, default=1.0
+        Weight of the target's error. The default treats both domains alike, whatever their sizes.
+    passthrough : sequence of int or str, optional
+        Columns that bypass the autoencoder and follow the hidden values unchanged, in the order
+        given. Names need a DataFrame as input. By default every column is reduced.
+    weight_decay : float, default=1e-3
+        Positive penalty on the squared weights. Directions that hold less than about this share
+        of the total variance are dropped, so the default keeps all but a trace.
+    max_iter : int, default=500
+        Limit on L-BFGS iterations, far above what the defaults need. Reaching it gives a
+        ``ConvergenceWarning``.
+    tol : float, default=1e-6
+        Training stops when an iteration lowers the loss by less. The source's variance is one.
+    random_state : int, Generator or RandomState, optional
+        Seed of the initial weights.
+
+    Attributes
+    ----------
+    encoder_ : ndarray of shape (n_reduced + 1, n_components)
+        Weights, then a row of biases. ``n_reduced`` counts the columns that are not passed through.
+    source_decoder_ : ndarray of shape (n_components + 1, n_reduced)
+        Weights, then a row of biases.
+    target_decoder_ : ndarray of the same shape, or None
+        None without target data.
+    mean_ : ndarray of shape (n_reduced,)
+    scale_ : float
+        The source's mean, and its root-mean-square distance from it.
+    passthrough_ : ndarray of int
+        Indices of the passthrough columns.
+    loss_ : float
+    n_iter_ : int
+
+    Notes
+    -----
+    Cross-validation splits any fit parameter that has as many rows as ``X``, ``X_target`` included.
+    ``make_emitter_pipeline(method="paper", X_target=...)`` is free of that fault.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skjam.features import SHLAReducer
+    >>> source, target = np.random.default_rng(0).normal(size=(2, 50, 8))
+    >>> reducer = SHLAReducer(3, passthrough=[7], random_state=0).fit(source, X_target=target)
+    >>> reducer.transform(source).shape
+    (50, 4)
+    >>> list(reducer.get_feature_names_out())
+    ['shla0', 'shla1', 'shla2', 'x7']
+    """
 
     def __init__(
         self,
@@ -212,9 +274,9 @@ class SHLAReducer(TransformerMixin, BaseEstimator):
 
 def _spread(rows: Matrix, mean: Matrix) -> float:
     """Return the rows' root-mean-square distance from their mean, or one if they are all alike."""
-    deviations = rows - mean
-    largest = np.abs(deviations).max()
     if np.all(rows == rows[0]):
         return 1.0
+    deviations = rows - mean
+    largest = np.abs(deviations).max()
     # Dividing first keeps the squares of extreme units within range.
     return float(largest * np.linalg.norm(deviations / largest) / np.sqrt(len(rows)))

@@ -1,6 +1,10 @@
 """The full Wigner-Ville distribution."""
 
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+
 import numpy as np
+from joblib import effective_n_jobs
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 from scipy import fft
@@ -8,13 +12,18 @@ from scipy import fft
 from skjam._validation import Records, check_number
 
 # The lag products of one block of instants stay in the CPU's cache until they are transformed.
-_CELLS_PER_BLOCK = 2**16
+_CELLS_PER_BLOCK = 2**17
+_SAMPLES_PER_BATCH = 2**15
 # Products of larger samples, summed over the lags, would overflow single precision.
 _LARGEST_SAMPLE = 1e15
 
 
 def wigner_ville(
-    X: ArrayLike, *, n_frequencies: int | None = None, max_bytes: int = 2**31
+    X: ArrayLike,
+    *,
+    n_frequencies: int | None = None,
+    n_jobs: int | None = None,
+    max_bytes: int = 2**31,
 ) -> NDArray[np.float32]:
     """Compute the Wigner-Ville distribution of each record over the whole complex band.
 
@@ -28,6 +37,9 @@ def wigner_ville(
         Number of frequency bins. The default, ``2 * n_samples``, holds every lag and so loses
         nothing. Fewer bins keep lags up to ``n_frequencies / 2`` samples, which smooths the
         distribution along frequency.
+    n_jobs : int, optional
+        Number of threads; -1 uses every core. The default is one, as elsewhere in scikit-learn,
+        so that calls from a parallel search do not compete. The result is the same.
     max_bytes : int, default=2**31
         Largest result to attempt. The result grows with the square of the record length, so a
         long record is refused before it exhausts memory. The default admits 64 records of 2,048
@@ -61,7 +73,9 @@ def wigner_ville(
         n_frequencies = 2 * n_samples
     check_number("n_frequencies", n_frequencies, at_least=1, integer=True)
     check_number("max_bytes", max_bytes, above=0)
-    n_frequencies = int(n_frequencies)
+    if n_jobs is not None:
+        check_number("n_jobs", n_jobs, integer=True)
+    n_frequencies, n_threads = int(n_frequencies), effective_n_jobs(n_jobs)
     n_bytes = 4 * len(records) * n_samples * n_frequencies
     if n_bytes > max_bytes:
         raise ValueError(
@@ -71,14 +85,14 @@ def wigner_ville(
         )
 
     distribution = np.empty((len(records), n_samples, n_frequencies), np.float32)
-    for rows in records.batches(_CELLS_PER_BLOCK):
+    for rows in records.batches(_SAMPLES_PER_BATCH):
         block = records[rows]
         if np.abs(block).max() > _LARGEST_SAMPLE:
             raise ValueError(
                 f"X holds samples above {_LARGEST_SAMPLE:g}, too large to square in float32. "
                 "Scale the records down."
             )
-        _fill_distribution(_interpolate_by_two(block), distribution[rows])
+        _fill_distribution(_interpolate_by_two(block), distribution[rows], n_threads)
     return distribution
 
 
@@ -94,7 +108,7 @@ def _interpolate_by_two(records: NDArray[np.complex64]) -> NDArray[np.complex64]
     return doubled
 
 
-def _fill_distribution(doubled: NDArray[np.complex64], out: NDArray[np.float32]) -> None:
+def _fill_distribution(doubled: NDArray[np.complex64], out: NDArray[np.float32], n_threads: int) -> None:
     """Write the distribution of records interpolated by two into ``out``."""
     n_records, n_samples, n_frequencies = out.shape
     # Negative lags are the conjugates of positive ones, which is what an inverse real FFT assumes.
@@ -112,7 +126,16 @@ def _fill_distribution(doubled: NDArray[np.complex64], out: NDArray[np.float32])
 
     n_instants = min(n_samples, max(8, _CELLS_PER_BLOCK // n_frequencies))
     n_together = max(1, _CELLS_PER_BLOCK // (n_instants * n_frequencies))
-    for first in range(0, n_records, n_together):
-        for start in range(0, n_samples, n_instants):
+    corners = list(product(range(0, n_records, n_together), range(0, n_samples, n_instants)))
+
+    def fill(corners: list[tuple[int, int]]) -> None:
+        for first, start in corners:
             block = np.s_[first : first + n_together, start : start + n_instants]
-            out[block] = fft.irfft(earlier[block] * later[block], n_frequencies)
+            np.fft.irfft(earlier[block] * later[block], n_frequencies, out=out[block])
+
+    if n_threads == 1:
+        fill(corners)
+        return
+    # joblib's own pool takes longer to start than a short record takes to transform.
+    with ThreadPoolExecutor(n_threads) as pool:
+        list(pool.map(fill, (corners[thread::n_threads] for thread in range(n_threads))))

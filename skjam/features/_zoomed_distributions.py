@@ -1,134 +1,170 @@
-"""The Wigner-Ville distribution and the spectrogram on the cells of a zoom.
+"""The Wigner-Ville distribution and the superimposed spectrograms on the cells of a zoom.
 
 Cells are averages rather than samples, so a thin line cannot fall between them however wide the
-zoom is. Time and memory are linear in the zoom's time-bandwidth product.
+zoom is. Time and memory are linear in the zoom's time-bandwidth product. Array sizes are rounded
+up to a few values so that records can be worked on together, but depend on no other record.
 """
 
-from math import ceil, pi, sqrt
+from math import ceil, pi
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from skjam.features._auto_term_rows import cell_centres
-from skjam.features._zoom import Zoom, excerpt, power, sliding
+from skjam.features._pulse_detection import Floats, Indices, Signals, groups, power_of
+from skjam.features._zoom import Zooms
 
-# Gaussian windows are cut off at this many standard deviations.
+# Gaussian windows are cut off at this many standard deviations or more.
 _WINDOW_REACH = 3.0
+_SIZE_STEP = 16
 
 
-class Baseband(NamedTuple):
-    """The contents of a zoom, shifted to zero frequency and resampled.
+class Basebands(NamedTuple):
+    """The contents of zooms, shifted to zero frequency and resampled to one length.
 
     Attributes
     ----------
-    samples : ndarray of shape (n_times * samples_per_cell,)
+    samples : ndarray of shape (n_records, n_times * samples_per_cell)
         They cover the zoom's duration, a whole number to each time cell.
-    rate : float
+    rate : ndarray of shape (n_records,)
         New samples per sample of the record.
-    frequencies : ndarray of shape (n_frequencies,)
+    frequencies : ndarray of shape (n_records, n_frequencies)
         Centres of the frequency cells, in cycles per new sample.
-    n_times : int
-        Number of time cells.
+    frequency_step : ndarray of shape (n_records,)
+        Their spacing.
     """
 
-    samples: NDArray[np.complex64]
-    rate: float
-    frequencies: NDArray[np.float32]
-    n_times: int
-
-    @property
-    def frequency_step(self) -> float:
-        return float(self.frequencies[1] - self.frequencies[0])
+    samples: Signals
+    rate: Floats
+    frequencies: Floats
+    frequency_step: Floats
 
 
-def to_baseband(
-    record: NDArray[np.complex64], zoom: Zoom, grid_shape: tuple[int, int]
-) -> Baseband:
-    """Cut a zoom out of a record, at twice its bandwidth or more so the WVD cannot alias."""
+def fit_to_fft(zooms: Zooms) -> Zooms:
+    """Lengthen zooms by the few per cent that give them a whole and fast FFT length."""
+    lengths = [fft.next_fast_len(ceil(duration)) for duration in zooms.duration]
+    return zooms._replace(duration=np.array(lengths, float))
+
+
+def zoomed_distributions(
+    records: Signals, zooms: Zooms, grid_shape: tuple[int, int], window_scales: Floats
+) -> tuple[Floats, Floats]:
+    """Return the Wigner-Ville distributions and the superimposed spectrograms of fitted zooms.
+
+    Both have shape (n_records, n_times, n_frequencies). The first is known up to a positive factor.
+    In the second, white noise gives its power per sample in each cell.
+    """
     n_times, n_frequencies = grid_shape
-    n_samples = n_times * ceil(2 * zoom.duration * zoom.bandwidth / n_times)
+    distributions, spectrograms = np.empty((2, len(records), *grid_shape), np.float32)
+    # At twice the bandwidth or more, the distribution cannot alias.
+    lengths = _round_up(2 * zooms.duration * zooms.bandwidth, n_times)
+    for length, rows in groups(lengths):
+        basebands = _to_basebands(records[rows], zooms.take(rows), length, n_frequencies)
+        distributions[rows] = _wigner_ville(basebands, n_times)
+        spectrograms[rows] = _superimposed_spectrograms(basebands, n_times, window_scales)
+    return distributions, spectrograms
+
+
+def _to_basebands(records: Signals, zooms: Zooms, length: int, n_frequencies: int) -> Basebands:
     # Twice the duration is transformed, so that the filter's ringing does not wrap into the zoom.
-    n_fft = 2 * round(zoom.duration)
-    start = round(zoom.time - zoom.duration)
-    spectrum = fft.fft(excerpt(record, start, n_fft), overwrite_x=True)
+    n_fft = 2 * zooms.duration.astype(np.intp)
+    start = np.rint(zooms.time - zooms.duration).astype(np.intp)
+    centre_bin = np.rint(zooms.frequency * n_fft).astype(np.intp)
+    offsets = fft.ifftshift(np.arange(-length, length))
+    bands = np.empty((len(records), 2 * length), np.complex64)
+    for record, band, first, size, bins in zip(
+        records, bands, start.tolist(), n_fft.tolist(), centre_bin[:, None] + offsets, strict=True
+    ):
+        excerpt, present = np.zeros(size, np.complex64), record[max(first, 0) : first + size]
+        excerpt[max(-first, 0) :][: len(present)] = present
+        band[:] = fft.fft(excerpt, overwrite_x=True)[bins % size]
 
-    centre_bin, half_width = round(zoom.frequency * n_fft), zoom.bandwidth * n_fft / 2
-    offsets = np.arange(-int(half_width), ceil(half_width))
-    rate = 2 * n_samples / n_fft
+    rate = length / zooms.duration
+    half_width = (zooms.bandwidth * zooms.duration)[:, None]
     # This delay puts the first new sample half a step inside the zoom.
-    delay = zoom.time - start - n_fft / 4 + 0.5 / rate
-    band = np.zeros(2 * n_samples, np.complex64)
-    band[offsets] = spectrum.take(centre_bin + offsets, mode="wrap") * np.exp(
-        2j * pi * delay / n_fft * offsets
+    delay = zooms.time - start - zooms.duration / 2 + 0.5 / rate
+    bands *= np.exp(2j * pi * (delay / n_fft)[:, None] * offsets) * rate[:, None]
+    bands *= (offsets >= -half_width) & (offsets < half_width)
+    frequencies = zooms.bandwidth[:, None] * cell_centres(n_frequencies)
+    frequencies += (zooms.frequency - centre_bin / n_fft)[:, None]
+    return Basebands(
+        samples=fft.ifft(bands, overwrite_x=True)[:, :length],
+        rate=rate,
+        frequencies=frequencies / rate[:, None],
+        frequency_step=zooms.bandwidth / rate / n_frequencies,
     )
-    samples = fft.ifft(band, overwrite_x=True)[:n_samples] * rate
-    frequencies = zoom.frequency - centre_bin / n_fft + zoom.bandwidth * cell_centres(n_frequencies)
-    return Baseband(samples, rate, (frequencies / rate).astype(np.float32), n_times)
 
 
-def fit_to_fft(zoom: Zoom) -> Zoom:
-    """Lengthen a zoom by the few per cent that make ``to_baseband`` exact and its FFT fast."""
-    return zoom._replace(duration=fft.next_fast_len(ceil(zoom.duration)))
-
-
-def zoomed_wigner_ville(baseband: Baseband) -> NDArray[np.float32]:
-    """Return the distribution, of shape (n_times, n_frequencies), up to a positive factor."""
-    samples, n_times = baseband.samples, baseband.n_times
+def _wigner_ville(basebands: Basebands, n_times: int) -> Floats:
+    samples, _, frequencies, frequency_step = basebands
     # Tapering the lags averages over a frequency cell. One step here is a lag of two samples.
-    taper_end = 0.5 / baseband.frequency_step
-    n_lags = min(ceil(taper_end), len(samples) // 2)
-    lags = np.arange(n_lags, dtype=np.float32)
-    weights = np.square(np.cos(lags * (pi / 2 / taper_end)))
-    weights[0] = 0.5  # Every other lag also stands for its negative.
-
-    length, shape = len(samples) + n_lags - 1, (n_times, -1, n_lags)
-    later = sliding(excerpt(samples, 0, length), n_lags).reshape(shape)
-    earlier = sliding(excerpt(samples[::-1].conj(), 0, length), n_lags)[::-1].reshape(shape)
-    products = np.einsum("tsl,tsl->tl", later, earlier)
-    products *= weights
-    return (products @ _fourier_matrix(2 * lags, baseband.frequencies)).real
-
-
-def superimposed_spectrogram(
-    baseband: Baseband, window_scales: NDArray[np.float64]
-) -> NDArray[np.float32]:
-    """Return the mean of spectrograms with Gaussian windows, of shape (n_times, n_frequencies).
-
-    A window of scale one blurs the same share of the zoom's duration as of its bandwidth. White
-    noise gives its power per sample of the record in each cell.
-    """
-    samples, n_times = baseband.samples, baseband.n_times
-    bandwidth = baseband.frequency_step * len(baseband.frequencies)
-    # Longer windows would resolve lines that fall between the frequency cells.
-    widest = 0.25 / baseband.frequency_step
-    balanced = min(sqrt(len(samples) / (2 * pi * bandwidth)), widest / window_scales.max())
-    deviations = [max(balanced * scale, 0.5) for scale in window_scales.tolist()]
-    longest = min(ceil(_WINDOW_REACH * max(deviations)), len(samples))
-    offsets = np.arange(-longest, longest + 1, dtype=np.float32)
-    fourier = _fourier_matrix(offsets, baseband.frequencies)
-    frames = sliding(excerpt(samples, -longest, len(samples) + 2 * longest), len(offsets))
-
-    total = np.zeros((n_times, len(baseband.frequencies)), np.float32)
-    for deviation in deviations:
-        unused = max(longest - ceil(_WINDOW_REACH * deviation), 0)
-        taps = slice(unused, len(offsets) - unused)
-        window = np.exp(np.square(offsets[taps]) * (-0.5 / deviation**2))
-        per_cell = ceil(len(samples) / n_times / (2 * deviation))
-        window /= sqrt(float(window @ window) * baseband.rate * per_cell * len(deviations))
-        n_frames = n_times * per_cell
-        centres = np.arange(len(samples), 2 * n_frames * len(samples), 2 * len(samples))
-        cells = power((frames[centres // (2 * n_frames), taps] * window) @ fourier[taps])
-        total += cells if per_cell == 1 else cells.reshape(n_times, per_cell, -1).sum(axis=1)
-    return total
+    taper_end = 0.5 / frequency_step
+    lags_needed = np.minimum(_round_up(taper_end, _SIZE_STEP), samples.shape[1] // 2)
+    cells = np.empty((len(samples), n_times, frequencies.shape[1]), np.float32)
+    for n_lags, rows in groups(lags_needed):
+        lags = np.arange(n_lags)
+        weights = np.cos(pi / 2 * np.minimum(lags / taper_end[rows, None], 1)) ** 2
+        weights[:, 0] = 0.5  # Every other lag also stands for its negative.
+        frames = _centred_frames(samples[rows], n_lags - 1)
+        frames = frames.reshape(len(rows), n_times, -1, 2 * n_lags - 1)
+        earlier, later = frames[..., n_lags - 1 :: -1], frames[..., n_lags - 1 :]
+        products = np.zeros((len(rows), n_times, n_lags), np.complex64)
+        for instant in range(frames.shape[2]):
+            products += later[:, :, instant] * earlier[:, :, instant].conj()
+        products *= weights[:, None].astype(np.float32)
+        cells[rows] = (products @ _fourier_matrices(2 * lags, frequencies[rows])).real
+    return cells
 
 
-def _fourier_matrix(
-    instants: NDArray[np.float32], frequencies: NDArray[np.float32]
-) -> NDArray[np.complex64]:
-    # NumPy vectorises the real sine and cosine, but not the complex exponential.
-    phases = (-2 * pi * instants)[:, None] * frequencies
-    matrix = np.empty(phases.shape, np.complex64)
-    matrix.real, matrix.imag = np.cos(phases), np.sin(phases)
-    return matrix
+def _superimposed_spectrograms(basebands: Basebands, n_times: int, window_scales: Floats) -> Floats:
+    samples, rate, frequencies, frequency_step = basebands
+    length, n_frequencies = samples.shape[1], frequencies.shape[1]
+    # A window of scale one blurs the same share of the zoom's duration as of its bandwidth, unless
+    # the longest would then resolve lines that fall between the frequency cells.
+    balanced = np.sqrt(length / (2 * pi * frequency_step * n_frequencies))
+    shares = window_scales / window_scales.max()
+    widest = np.minimum(balanced * window_scales.max(), 0.25 / frequency_step)
+    reaches = np.minimum(_round_up(_WINDOW_REACH * widest, _SIZE_STEP), length)
+
+    cells = np.empty((len(samples), n_times, n_frequencies), np.float32)
+    for reach, rows in groups(reaches):
+        offsets = np.arange(-reach, reach + 1)
+        fourier = _fourier_matrices(offsets, frequencies[rows])
+        frames = _centred_frames(samples[rows], reach)
+        total = np.zeros((len(rows), n_times, n_frequencies), np.float32)
+        for share in shares:
+            own_reach = ceil(reach * share)
+            taps = slice(reach - own_reach, reach + own_reach + 1)
+            # Enough frames are averaged in each time cell that they overlap by about two thirds.
+            per_cell = ceil(1.5 * length / n_times / own_reach)
+            centres = ((np.arange(n_times * per_cell) + 0.5) * length // (n_times * per_cell)).astype(int)
+            deviations = np.maximum(widest[rows, None] * share, 0.5)
+            windows = np.exp(-0.5 * (offsets[taps] / deviations) ** 2)
+            windows /= np.sqrt(np.vecdot(windows, windows) * rate[rows] * per_cell)[:, None]
+            weighted = frames[:, centres, taps] * windows[:, None].astype(np.complex64)
+            spectra = power_of(np.ascontiguousarray(weighted) @ fourier[:, taps])
+            total += spectra.reshape(len(rows), n_times, per_cell, n_frequencies).sum(axis=2)
+        cells[rows] = total / len(shares)
+    return cells
+
+
+def _centred_frames(samples: Signals, reach: int) -> Signals:
+    """View the ``2 * reach + 1`` samples around each one, with silence beyond the ends."""
+    padded = np.zeros((len(samples), samples.shape[1] + 2 * reach), np.complex64)
+    padded[:, reach : reach + samples.shape[1]] = samples
+    return sliding_window_view(padded, 2 * reach + 1, axis=1)
+
+
+def _fourier_matrices(instants: Indices, frequencies: Floats) -> Signals:
+    """Return exp(-2j pi instant frequency), of shape (n_records, n_instants, n_frequencies)."""
+    # NumPy vectorises the single-precision sine and cosine, but not the complex exponential.
+    phases = (-2 * pi * instants[:, None]).astype(np.float32) * frequencies[:, None].astype(np.float32)
+    matrices = np.empty(phases.shape, np.complex64)
+    matrices.real, matrices.imag = np.cos(phases), np.sin(phases)
+    return matrices
+
+
+def _round_up(values: Floats, step: int) -> Indices:
+    return step * np.ceil(values / step).astype(np.intp)
