@@ -1,6 +1,6 @@
 """Named measurements of the strongest pulse in each record."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 import numpy as np
@@ -10,8 +10,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skjam._validation import RecordsInputMixin, check_choice, check_number
-from skjam.features._pulse_detection import Floats, Signals, detect
-from skjam.features._pulse_isolation import isolate
+from skjam.features._pulse_detection import Detection, Floats, Signals, detect
+from skjam.features._pulse_isolation import Pulses, follow_chirps, isolate
 from skjam.features._pulse_modulation import LAG_DIVISORS, N_PARTS, measure
 
 # Each measurement, with the power of the sample rate that turns it into SI units.
@@ -40,12 +40,26 @@ def measure_pulses(
     records: Signals, names: Sequence[str], sample_rate: float, center_frequency: float
 ) -> Floats:
     """Return the named measurements, (n_records, n_names), of unit-power records in SI units."""
-    table = np.empty((len(records), len(names)))
-    for pulses in isolate(records, detect(records)):
+    detection = detect(records)
+    table = _tabulate(isolate(records, detection), len(records))
+    found = dict(zip(MEASUREMENTS, table.T, strict=True))
+    sweep = np.abs(found["chirp_rate"]) * found["width"] ** 2
+    wide = np.flatnonzero((sweep > 12) & (found["chirp_fit"] > 0.75))
+    if len(wide):
+        boxes = Detection(*(field[wide] for field in detection))
+        boxes = follow_chirps(records[wide], found["chirp_rate"][wide], boxes)
+        table[wide] = _tabulate(isolate(records[wide], boxes, keep_edges=True), len(wide))
+    table *= float(sample_rate) ** np.array(list(_RATE_POWERS.values()))
+    found["carrier"] += center_frequency
+    return table[:, [MEASUREMENTS.index(name) for name in names]]
+
+
+def _tabulate(groups: Iterable[Pulses], n_records: int) -> Floats:
+    table = np.empty((n_records, len(MEASUREMENTS)))
+    for pulses in groups:
         measured = measure(pulses)
-        table[pulses.rows] = np.column_stack([measured[name] for name in names])
-    table *= [float(sample_rate) ** _RATE_POWERS[name] for name in names]
-    return table + [center_frequency * (name == "carrier") for name in names]
+        table[pulses.rows] = np.column_stack([measured[name] for name in MEASUREMENTS])
+    return table
 
 
 def check_receiver(sample_rate: float, center_frequency: float) -> None:
@@ -140,7 +154,7 @@ class PulseFeatures(RecordsInputMixin, TransformerMixin, BaseEstimator):
         records = self._validate_records(X, reset=False)
         names = self.measurements_.tolist()
         table = np.empty((len(records), len(names)))
-        for rows in records.batches(2**20):
+        for rows in records.batches(2**21):
             table[rows] = measure_pulses(
                 records.unit_power(rows), names, self.sample_rate, self.center_frequency
             )

@@ -1,6 +1,7 @@
 """Find roughly where, in time and frequency, each record's strongest signal lies."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ Indices = NDArray[np.intp]
 
 # Noise is never taken as weaker than this share of a record's power, so SNRs stay finite.
 LEAST_NOISE = 1e-9
+# What lies this far below a peak counts as noise, so that bands do not widen with the SNR.
+_SIDELOBE_FLOOR = 0.015
 
 
 class Detection(NamedTuple):
@@ -24,6 +27,7 @@ class Detection(NamedTuple):
     center: Floats
     span: Floats
     noise: Floats
+    mirrored: NDArray[np.bool_]  # whether the record is real
 
 
 def power_of(signals: Signals) -> Floats:
@@ -35,6 +39,11 @@ def power_of(signals: Signals) -> Floats:
 def power_of_two(at_least: Floats | float) -> Indices:
     """Return the next power of two."""
     return 2 ** np.ceil(np.log2(at_least)).astype(np.intp)
+
+
+def groups(keys: Indices) -> Iterator[tuple[int, Indices]]:
+    """Yield each distinct key with the rows that have it."""
+    return ((int(key), np.flatnonzero(keys == key)) for key in np.unique(keys))
 
 
 def is_real(records: Signals) -> NDArray[np.bool_]:
@@ -64,17 +73,28 @@ def spectrogram(records: Signals, length: int) -> Floats:
 
 def noise_power(records: Signals, cells: Floats) -> Floats:
     """Return the power of the white noise in records of unit power, given their spectrogram."""
-    # The outer frames are half padding, and every other frame is enough.
-    inner = cells[:, 1:-1:2] if cells.shape[1] > 2 else cells
-    noise = _quantile_of_positive(inner.reshape(len(cells), -1), 0.5) / np.log(2)
-    # A strong signal's sidelobes lift the median. Two other upper bounds escape that: the quiet
-    # frames around a pulse, and the ripple on a continuous constant envelope. They scatter more,
-    # so they count only when clearly lower.
-    quiet = _quantile_of_positive(inner.mean(axis=2), 0.1)
-    ripple = power_of(records) - 1
-    variance = np.vecdot(ripple, ripple) / records.shape[1]
-    bound = np.minimum(quiet, 1 - np.sqrt(np.maximum(1 - variance, 0)))
-    return np.maximum(np.where(bound < 0.6 * noise, bound, noise), LEAST_NOISE)
+    inner = cells[:, 1:-1] if cells.shape[1] > 2 else cells  # The outer frames are half padding.
+    noise = noise_in_cells(inner.reshape(len(cells), -1))
+    # A strong signal's sidelobes lift that estimate. Two other upper bounds escape them: the quiet
+    # frames around a pulse, and the ripple on a continuous constant envelope above the noise.
+    frames = np.einsum("ijk->ij", inner) / cells.shape[2]
+    limit = _quantile_of_positive(frames, 0.1) * (1 + 6 / np.sqrt(cells.shape[2]))
+    quiet = mean_inside(frames, (frames > 0) & (frames < limit[:, None]))
+    power = power_of(records)
+    power -= 1
+    ripple = 1 - np.sqrt(np.maximum(1 - np.vecdot(power, power) / records.shape[1], 0))
+    bound = np.where(ripple < 0.5, np.minimum(quiet, ripple), quiet)
+    return np.maximum(np.minimum(noise, bound), LEAST_NOISE)
+
+
+def noise_in_cells(cells: Floats) -> Floats:
+    """Return the mean of the exponentially distributed values that fill most of each row."""
+    # A rough median of a few cells sets a limit, and the likeliest mean of all cells cut off at
+    # that limit follows. This is both quicker and steadier than the median of them all.
+    step = cells.shape[1] // 256 | 1
+    limit = 2 * _quantile_of_positive(cells[:, ::step], 0.5).astype(np.float32)[:, None]
+    n_below = np.bitwise_count(np.packbits((cells < limit) & (cells > 0), axis=1)).sum(axis=1)
+    return np.einsum("ij->i", np.minimum(cells, limit)) / np.maximum(n_below, 1)
 
 
 def _quantile_of_positive(values: Floats, share: float) -> Floats:
@@ -107,17 +127,22 @@ def mean_inside(values: Floats, mask: NDArray[np.bool_]) -> Floats:
     return np.vecdot(values, weights) / np.maximum(weights.sum(axis=1), 1)
 
 
-def raised_run(levels: Floats, start: NDArray, stop: NDArray) -> tuple[Indices, Indices]:
-    """Refine a guess at the run of ``levels`` (powers over the noise power) that holds signal."""
-    level = np.maximum(mean_inside(levels, inside(start, stop, levels.shape[1])), 1.05)
+def run_at_level(levels: Floats, level: Floats) -> tuple[Indices, Indices]:
+    """Return the run of ``levels`` (powers over the noise power) likeliest to be at ``level``."""
+    level = np.maximum(level, 1.05)
     # Here a cell is as likely to be noise as to be signal and noise, both being Gaussian.
     threshold = level * np.log(level) / (level - 1)
-    return best_run(levels - threshold[:, None])
+    return best_run(levels - threshold.astype(levels.dtype)[:, None])
+
+
+def raised_run(levels: Floats, start: NDArray, stop: NDArray) -> tuple[Indices, Indices]:
+    """Refine a guess at the run of ``levels`` that holds a signal, leaving out its sidelobes."""
+    levels = levels / np.maximum(_SIDELOBE_FLOOR * levels.max(axis=1, keepdims=True), 1)
+    return run_at_level(levels, mean_inside(levels, inside(start, stop, levels.shape[1])))
 
 
 def _boxes(sums: Floats, *, circular: bool) -> Iterator[tuple[int, Floats]]:
-    """Yield each box length 1, 2, 4, ... with the sums of half-overlapping boxes along axis 0."""
-    yield 1, sums
+    """Yield each box length 2, 4, 8, ... with the sums of half-overlapping boxes along axis 0."""
     length = 1
     while len(sums) > 1:
         length *= 2
@@ -128,31 +153,35 @@ def _boxes(sums: Floats, *, circular: bool) -> Iterator[tuple[int, Floats]]:
         sums = pairs[::2]
 
 
-def _likeliest_box(levels: Floats) -> Indices:
-    """Return the (first frame, frames, first bin, bins) of the box least like noise."""
+def _likeliest_box(levels: Floats) -> Floats:
+    """Return the first bin, the number of bins and the mean level of the box least like noise."""
     n_records, n_frames, _ = levels.shape
-    best_score = np.full(n_records, -np.inf)
-    best = np.zeros((4, n_records), np.intp)
-    # With records last, each sum and maximum below runs over contiguous memory.
-    by_bin = np.ascontiguousarray(levels.transpose(2, 1, 0))
-    for n_bins, bands in _boxes(by_bin, circular=True):
-        for length, sums in _boxes(bands.swapaxes(0, 1), circular=False):
-            frames = min(length, n_frames)
-            peaks = sums.max(axis=1)
-            level = np.maximum(peaks.max(axis=0) / (frames * n_bins), 1)
-            # The log-likelihood ratio, less what the best of so many boxes reaches by chance.
-            independent_cells = (frames + 1) / 2 * n_bins
-            chance = np.log(sums.size / n_records)
-            score = independent_cells * (level - 1 - np.log(level)) - chance
-            rows = np.flatnonzero(score > best_score)
-            if len(rows):
-                frame = peaks[:, rows].argmax(axis=0)
-                best_score[rows] = score[rows]
-                best[0, rows] = frame * max(length // 2, 1)
-                best[1, rows] = frames
-                best[2, rows] = sums[frame, :, rows].argmax(axis=1) * max(n_bins // 2, 1)
-                best[3, rows] = n_bins
-    return best
+    # With records last, each sum and maximum runs over contiguous memory.
+    by_frame = np.ascontiguousarray(levels.transpose(1, 2, 0))
+    shapes, peaks = [], []
+    for length, runs in _boxes(by_frame, circular=False):
+        by_bin = runs.swapaxes(0, 1)
+        for n_bins, sums in chain([(1, by_bin)], _boxes(by_bin, circular=True)):
+            shapes.append((min(length, n_frames), n_bins, sums.size // n_records))
+            peaks.append(sums.max(axis=1))
+    frames, bins, n_boxes = np.array(shapes).T[..., None]
+    level = np.maximum(np.array([peak.max(axis=0) for peak in peaks]) / (frames * bins), 1)
+    # The log-likelihood ratio, less what the best of so many boxes reaches by chance.
+    independent_cells = (frames + 1) / 2 * bins
+    scores = independent_cells * (level - 1 - np.log(level)) - np.log(n_boxes)
+    boxes = np.empty((3, n_records))
+    for shape, rows in groups(scores.argmax(axis=0)):
+        boxes[0, rows] = peaks[shape][:, rows].argmax(axis=0) * max(shapes[shape][1] // 2, 1)
+        boxes[1, rows] = bins[shape]
+        boxes[2, rows] = level[shape, rows]
+    return boxes
+
+
+def _level_in_band(levels: Floats, low: Indices, high: Indices) -> Floats:
+    """Return each frame's mean level in the bins ``[low, high)``, which may wrap around."""
+    length, n_bins = levels.shape[2], (high - low)[:, None]
+    band = (np.arange(length) - low[:, None]) % length < n_bins
+    return np.matvec(levels, band / n_bins.astype(np.float32))
 
 
 def detect(records: Signals) -> Detection:
@@ -161,7 +190,9 @@ def detect(records: Signals) -> Detection:
     length = window_length(n_samples)
     levels = np.empty((n_records, -(-2 * n_samples // length) + 1, length), np.float32)
     noise = np.empty(n_records)
-    step = max(1, 2**15 // n_samples)  # Blocks that stay in the processor's cache.
+    mirrored = is_real(records)
+    boxes = np.empty((3, n_records))
+    step = max(1, 2**18 // n_samples)  # Blocks that stay in the processor's cache.
     for first in range(0, n_records, step):
         rows = slice(first, first + step)
         cells = spectrogram(records[rows], length)
@@ -169,25 +200,31 @@ def detect(records: Signals) -> Detection:
         # Against very little noise, the box would grow to take in every sidelobe.
         floor = np.maximum(noise[rows], 0.1).astype(np.float32)
         np.divide(cells, floor[:, None, None], out=levels[rows])
-    levels[is_real(records), :, length // 2 + 1 :] = 0
+        levels[rows][mirrored[rows], :, length // 2 + 1 :] = 0
+        boxes[:, rows] = _likeliest_box(levels[rows])
 
-    start, n_frames, first_bin, n_bins = _likeliest_box(levels)
-    stop = start + n_frames
-    # Frequency is circular, so turn each spectrum until its box is in the middle.
+    first_bin, n_bins = boxes[:2].astype(np.intp)
+    # Frequency is circular, so each spectrum is turned until its band is in the middle.
     turn = first_bin + n_bins // 2 - length // 2
-    bins = (np.arange(length) + turn[:, None]) % length
     low, high = first_bin - turn, first_bin - turn + n_bins
+    start, stop = run_at_level(_level_in_band(levels, low + turn, high + turn), boxes[2])
     for _ in range(2):
         during = inside(start, stop, levels.shape[1]).astype(np.float32)
         spectrum = np.vecmat(during / during.sum(axis=1, keepdims=True), levels)
+        # The ends of a very wide band say little about its middle; its circular mean does.
+        wide = np.flatnonzero(high - low >= length // 2)
+        phase = np.angle(fft.ifft(spectrum[wide])[:, 1])
+        turn[wide] = np.rint(phase / (2 * np.pi) * length) - length // 2
+        bins = (np.arange(length) + turn[:, None]) % length
         low, high = raised_run(np.take_along_axis(spectrum, bins, axis=1), low, high)
-        band = np.empty_like(spectrum)
-        np.put_along_axis(band, bins, inside(low, high, length) / (high - low)[:, None], axis=1)
-        start, stop = raised_run(np.matvec(levels, band), start, stop)
+        start, stop = raised_run(_level_in_band(levels, low + turn, high + turn), start, stop)
+    span = (high - low) / length
     return Detection(
         start=np.maximum((start - 0.5) * length / 2, 0),
         stop=np.minimum((stop - 0.5) * length / 2, n_samples),
-        center=(turn + (low + high - 1) / 2) / length,
-        span=(high - low) / length,
+        # A signal that fills the band is taken to lie within it, not to wrap around.
+        center=np.where(span > 0.95, 0, (turn + (low + high - 1) / 2) / length),
+        span=span,
         noise=noise,
+        mirrored=mirrored,
     )

@@ -17,8 +17,9 @@ from skjam.features._pulse_detection import (
     Indices,
     Signals,
     best_run,
+    detect,
+    groups,
     inside,
-    is_real,
     mean_inside,
     power_of,
     power_of_two,
@@ -38,32 +39,32 @@ class Pulses(NamedTuple):
     mirrored: Floats  # 1 for a real record, of which only the positive frequencies are kept
 
 
-def isolate(records: Signals, detection: Detection) -> Iterator[Pulses]:
+def isolate(
+    records: Signals, detection: Detection, *, keep_edges: bool = False
+) -> Iterator[Pulses]:
     """Yield the pulses of all records, in groups of equal size."""
     n_samples = records.shape[1]
     n_fft = fft.next_fast_len(n_samples)
     spectra = fft.fft(records, n_fft)
-    mirrored = is_real(records)
+    mirrored = detection.mirrored
     spectra[mirrored, n_fft // 2 + 1 :] = 0
     center_bin = np.rint(detection.center * n_fft).astype(np.intp)
     # The margin covers what the detection missed; 128 bins resolve a 128th of the record.
     sizes = np.minimum(power_of_two(np.maximum(1.5 * detection.span * n_fft, 128)), n_fft)
-    for n_bins, rows in _groups(sizes):
+    for n_bins, rows in groups(sizes):
         offsets = np.arange(n_bins) - n_bins // 2
         band = spectra[rows[:, None], (center_bin[rows, None] + offsets) % n_fft]
         rate = 2 * n_bins / n_fft
         noise = detection.noise[rows]
         baseband = _baseband(band * np.float32(rate))
-        start, stop = _edges(
-            baseband,
-            detection.start[rows] * rate,
-            detection.stop[rows] * rate,
-            detection.span[rows] / rate,
-            noise * rate,
-        )
-        start = np.clip(start / rate + 0.5, 0, n_samples - 1)
-        width = np.clip(stop / rate + 0.5, start + 1, n_samples) - start
-        for n_points, part in _groups(power_of_two(np.maximum(width * rate / 2, 64))):
+        start, stop = detection.start[rows], detection.stop[rows]
+        if not keep_edges:
+            span = detection.span[rows] / rate
+            first, last = _edges(baseband, start * rate, stop * rate, span, noise * rate)
+            start = np.clip(first / rate + 0.5, 0, n_samples - 1)
+            stop = np.clip(last / rate + 0.5, start + 1, n_samples)
+        width = stop - start
+        for n_points, part in groups(power_of_two(np.maximum(width * rate / 2, 64))):
             shares = (np.arange(n_points) + 0.5) / n_points
             positions = (start[part, None] - 0.5 + width[part, None] * shares) * rate
             yield Pulses(
@@ -77,8 +78,33 @@ def isolate(records: Signals, detection: Detection) -> Iterator[Pulses]:
             )
 
 
-def _groups(sizes: Indices) -> Iterator[tuple[int, Indices]]:
-    return ((int(size), np.flatnonzero(sizes == size)) for size in np.unique(sizes))
+def follow_chirps(records: Signals, chirp_rate: Floats, detection: Detection) -> Detection:
+    """Return the exact boxes of chirps of known rate (cycles per sample squared).
+
+    A box fits a wide chirp badly, and in noise catches only a piece. With the sweep taken out the
+    chirp is a tone, whose edges are found far below the noise.
+    """
+    time = np.arange(records.shape[1]) + 0.5
+    tones = records * phasor(-chirp_rate[:, None] / 2 * time**2)
+    found = detect(tones)
+    start, stop, center = np.empty((3, len(records)))
+    for pulses in isolate(tones, found):
+        start[pulses.rows], stop[pulses.rows] = pulses.start, pulses.start + pulses.width
+        center[pulses.rows] = pulses.center
+    return detection._replace(
+        start=start,
+        stop=stop,
+        center=center + chirp_rate * (start + stop) / 2,
+        span=np.abs(chirp_rate) * (stop - start) + found.span,
+    )
+
+
+def phasor(cycles: Floats) -> Signals:
+    """Return ``exp(2j * pi * cycles)`` in single precision, however many the cycles."""
+    angle = (cycles - np.rint(cycles)).astype(np.float32) * np.float32(2 * np.pi)
+    signal = np.empty(angle.shape, np.complex64)
+    signal.real, signal.imag = np.cos(angle), np.sin(angle)
+    return signal
 
 
 def _baseband(band: Signals) -> Signals:
@@ -107,7 +133,7 @@ def _edges(
         gate = inside(start, stop, size)
         count = np.maximum(gate.sum(axis=1), 1)
         levels = fft.fftshift(power_of(fft.fft(baseband * gate)), axes=1)
-        levels /= np.maximum(density * count, 0.003 * levels.max(axis=1))[:, None]
+        levels /= (density * count).astype(np.float32)[:, None]
         low, high = raised_run(levels, low, high)
         power = mean_inside(power_of(baseband), gate) - density / 2
         # The widest filter that keeps the pulse above the noise gives the sharpest edges.

@@ -15,7 +15,7 @@ from skjam.features._pulse_detection import (
     power_of,
     raised_run,
 )
-from skjam.features._pulse_isolation import Pulses
+from skjam.features._pulse_isolation import Pulses, phasor
 
 N_PARTS = 8
 LAG_DIVISORS = (32, 16, 8, 4, 2)
@@ -29,37 +29,44 @@ def measure(pulses: Pulses) -> dict[str, Floats]:
     """Return every measurement by name, in samples and cycles per sample."""
     width, n_points = pulses.width, pulses.samples.shape[1]
     # Scaled so that the periodogram is 1 for noise and sums to twice the pulse's energy.
-    noise = np.maximum(pulses.noise, 1e-4 * width * power_of(pulses.samples).mean(axis=1))
-    samples = pulses.samples * np.sqrt(width / noise).astype(np.float32)[:, None]
+    samples = pulses.samples * np.sqrt(width / pulses.noise).astype(np.float32)[:, None]
     spectrum = fft.fft(samples, 2 * n_points) / np.float32(n_points)
     levels = fft.fftshift(power_of(spectrum), axes=1)
     band = _occupied_band(levels)
     excess = (levels - 1) * band
-    energy = np.maximum(excess.sum(axis=1) / 2, 1)
     centroid, bandwidth = _center_and_width(excess)
 
     # Powers of a signal multiply its noise too, so they are taken after filtering.
     filtered = fft.ifft(spectrum * fft.ifftshift(band, axes=1), 2 * n_points)[:, :n_points]
     filtered /= np.sqrt(power_of(filtered).mean(axis=1, keepdims=True) + _TINY)
-    sweep, chirp_energy = _best_chirp(samples, filtered)
+    sweep, chirp_center, chirp_energy = _best_chirp(
+        samples, filtered, _small_sweep(spectrum, centroid)
+    )
     tone_energy = _peak(fft.ifftshift(levels, axes=1))[1]
+    energy = np.max([excess.sum(axis=1) / 2, tone_energy, chirp_energy], axis=0, initial=1)
+    chirp_fit = chirp_energy / energy
     squared = np.square(filtered)
-    carrier, binary = _code_line(squared, 2, centroid)
-    carrier_of_4, quaternary = _code_line(np.square(squared), 4, centroid)
-    carrier = np.where(binary > 0.5, carrier, np.where(quaternary > 0.5, carrier_of_4, centroid))
+    binary_center, binary = _code_line(squared, 2, centroid)
+    quaternary_center, quaternary = _code_line(np.square(squared), 4, centroid)
+    # A model that fits gives the carrier far more exactly than the middle of the spectrum does.
+    carrier = np.select(
+        [chirp_fit > np.maximum(binary, 0.85), binary > 0.5, quaternary > 0.5],
+        [chirp_center, binary_center, quaternary_center],
+        centroid,
+    )
 
-    signal_power = energy * noise / width * (1 + pulses.mirrored)
+    snr = energy / width * (1 + pulses.mirrored)
     measurements = {
         "carrier": (pulses.center + carrier / width + 0.5) % 1 - 0.5,
         "start": pulses.start,
         "width": width,
         "bandwidth": bandwidth / width,
         "chirp_rate": sweep / width**2,
-        "snr_db": 10 * np.log10(signal_power / pulses.noise),
+        "snr_db": 10 * np.log10(snr),
         "time_bandwidth": bandwidth,
         "envelope_ripple": np.abs(filtered).std(axis=1),
-        "tone_fit": np.minimum(tone_energy / energy, 2),
-        "chirp_fit": np.minimum(chirp_energy / energy, 2),
+        "tone_fit": tone_energy / energy,
+        "chirp_fit": chirp_fit,
         "chirp_gain_db": 10 * np.log10((chirp_energy + 1) / (tone_energy + 1)),
         "binary_phase_fit": binary,
         "quaternary_phase_fit": quaternary,
@@ -77,7 +84,6 @@ def measure(pulses: Pulses) -> dict[str, Floats]:
 def _occupied_band(levels: Floats) -> Floats:
     """Return a 0/1 mask of the run of bins that stands above the noise, with a small margin."""
     size = levels.shape[1]
-    levels = levels / np.maximum(0.003 * levels.max(axis=1, keepdims=True), 1)
     low, high = raised_run(levels, np.array([size // 4]), np.array([3 * size // 4]))
     low, high = raised_run(levels, low, high)
     margin = 1 + 0.1 * (high - low)
@@ -123,27 +129,36 @@ def _strongest_tone(signals: Signals, n_points: int) -> tuple[Floats, Floats]:
 def _chirps(sweeps: Floats, n_points: int) -> Signals:
     """Return the conjugates of chirps that sweep so many cycles per width, centred on zero."""
     time = (np.arange(n_points) + 0.5) / n_points - 0.5
-    angle = (-np.pi * sweeps[:, None] * time**2).astype(np.float32)
-    chirps = np.empty(angle.shape, np.complex64)
-    chirps.real, chirps.imag = np.cos(angle), np.sin(angle)
-    return chirps
+    return phasor(-sweeps[:, None] / 2 * time**2)
 
 
-def _best_chirp(samples: Signals, filtered: Signals) -> tuple[Floats, Floats]:
-    """Return the sweep of the linear chirp that fits best, and the energy that it explains."""
+def _small_sweep(spectrum: Signals, centroid: Floats) -> Floats:
+    """Return the best of the small sweeps, looking only at the 32 cycles around the centroid."""
+    bins = np.rint(2 * centroid).astype(np.intp)[:, None] + fft.ifftshift(np.arange(-32, 32))
+    narrow = fft.ifft(np.take_along_axis(spectrum, bins % spectrum.shape[1], axis=1))[:, :32]
+    peaks = [
+        np.abs(fft.fft(narrow * chirp, 64)).max(axis=1) for chirp in _chirps(_SMALL_SWEEPS, 32)
+    ]
+    return _SMALL_SWEEPS[np.argmax(peaks, axis=0)]
+
+
+def _best_chirp(
+    samples: Signals, filtered: Signals, small: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Return the sweep, middle frequency and energy of the linear chirp that fits best."""
     n_points = samples.shape[1]
-
-    def energy_at(sweeps: Floats) -> Floats:
-        return _strongest_tone(samples * _chirps(sweeps, n_points), n_points)[1]
-
     # A chirp times itself half a width earlier is a tone at half the sweep, however wide.
     product = filtered[:, n_points // 2 :] * filtered[:, : n_points // 2].conj()
-    direct = 2 * _strongest_tone(product, n_points)[0]
-    energies = np.array([energy_at(sweep) for sweep in (*_SMALL_SWEEPS[:, None], direct)])
-    best = energies.argmax(axis=0)
-    sweep = np.where(best == len(_SMALL_SWEEPS), direct, _SMALL_SWEEPS.take(best, mode="clip"))
-    place, energy = _vertex(energy_at(sweep - 1.5), energies.max(axis=0), energy_at(sweep + 1.5))
-    return sweep + 1.5 * place, energy
+    sweeps = np.array([small, 2 * _strongest_tone(product, n_points)[0]])
+    tones = np.array([samples * _chirps(sweep, n_points) for sweep in sweeps])
+    centers, energies = np.stack([_strongest_tone(tone, n_points) for tone in tones], axis=1)
+    best = energies.argmax(axis=0), np.arange(len(samples))
+    below, above = (
+        _strongest_tone(tones[best] * chirp, n_points)[1]
+        for chirp in _chirps(np.array([-1.5, 1.5]), n_points)
+    )
+    place, energy = _vertex(below, energies[best], above)
+    return sweeps[best] + 1.5 * place, centers[best], energy
 
 
 def _code_line(raised: Signals, order: int, centroid: Floats) -> tuple[Floats, Floats]:
