@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
 from skjam._validation import Records, RecordsInputMixin, Seed
@@ -91,7 +90,9 @@ class TransferFeatures(RecordsInputMixin, TransformerMixin, BaseEstimator):
         return target.unit_power()
 
 
-def paper_emitter_pipeline(X_target: ArrayLike | None = None, random_state: Seed = None) -> Pipeline:
+def paper_emitter_pipeline(
+    X_target: ArrayLike | None = None, random_state: Seed = None
+) -> Pipeline:
     """Return the paper's chain, unfitted, with location and scale beside the reduced counts.
 
     Parameters
@@ -104,8 +105,8 @@ def paper_emitter_pipeline(X_target: ArrayLike | None = None, random_state: Seed
     Returns
     -------
     Pipeline
-        Its steps are ``features`` (holding ``wvd``, ``clac`` and ``reducer``), ``centre`` and
-        ``rvm``. Search them as ``features__wvd__energy_fraction``, ``rvm__gamma`` and so on.
+        Its steps are ``features`` (holding ``wvd``, ``clac`` and ``reducer``) and ``rvm``.
+        Search them as ``features__wvd__energy_fraction``, ``rvm__gamma`` and so on.
 
     Examples
     --------
@@ -120,8 +121,9 @@ def paper_emitter_pipeline(X_target: ArrayLike | None = None, random_state: Seed
     return Pipeline(
         [
             ("features", TransferFeatures(WVDAutoTerm(), CLACFeatures(), reducer, X_target)),
-            # gamma="scale" would mistake the offsets of the passed columns for spread.
-            ("centre", StandardScaler(with_std=False)),
-            ("rvm", RVMClassifier()),
+            # CLAC's scaling is fixed, so the kernel's width can be: about 0.1 cycles per sample,
+            # or half an octave of duration. gamma="scale" would take the columns' different
+            # offsets for spread, and give a kernel too wide to follow the edges of bands.
+            ("rvm", RVMClassifier(gamma=1.0)),
         ]
     )

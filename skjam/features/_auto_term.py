@@ -146,7 +146,11 @@ class WVDAutoTerm(RecordsInputMixin, TransformerMixin, BaseEstimator):
             )
         for side in self.grid_shape:
             check_number(
-                "Each side of grid_shape", side, at_least=2, at_most=_LARGEST_GRID_SIDE, integer=True
+                "Each side of grid_shape",
+                side,
+                at_least=2,
+                at_most=_LARGEST_GRID_SIDE,
+                integer=True,
             )
         if np.ndim(self.window_scales) != 1 or len(self.window_scales) == 0:
             raise ValueError(

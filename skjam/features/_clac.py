@@ -187,7 +187,9 @@ class CLACFeatures(TransformerMixin, BaseEstimator):
         auto_terms = unpack_auto_terms(rows)
         grid_shape = auto_terms.images.shape[1:]
         if self.step >= min(grid_shape):
-            raise ValueError(f"step={self.step} must be less than each side of the {grid_shape} grid.")
+            raise ValueError(
+                f"step={self.step} must be less than each side of the {grid_shape} grid."
+            )
         features = np.empty((len(rows), len(MASKS) + len(LOCATION_AND_SCALE)))
         for block in gen_batches(len(rows), max(1, _CELLS_PER_BLOCK // rows.shape[1])):
             some = AutoTerms(*(field[block] for field in auto_terms))

@@ -1,7 +1,9 @@
 """The full Wigner-Ville distribution."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from itertools import product
+from typing import Any, cast
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -100,15 +102,21 @@ def _interpolate_by_two(records: NDArray[np.complex64]) -> NDArray[np.complex64]
     """Insert the band-limited value between each two samples, taking silence outside the record."""
     n_samples = records.shape[1]
     n_fft = fft.next_fast_len(2 * n_samples)
-    kernel = np.sinc(fft.fftfreq(n_fft, 1 / n_fft) + 0.5).astype(np.float32)
-    halfway = fft.ifft(fft.fft(records, n_fft) * fft.fft(kernel))
+    halfway = fft.ifft(fft.fft(records, n_fft) * _half_sample_advance(n_fft))
     doubled = np.empty((len(records), 2 * n_samples - 1), np.complex64)
     doubled[:, ::2] = records
     doubled[:, 1::2] = halfway[:, : n_samples - 1]
     return doubled
 
 
-def _fill_distribution(doubled: NDArray[np.complex64], out: NDArray[np.float32], n_threads: int) -> None:
+@lru_cache(maxsize=4)
+def _half_sample_advance(n_fft: int) -> NDArray[np.complex64]:
+    return fft.fft(np.sinc(fft.fftfreq(n_fft, 1 / n_fft) + 0.5)).astype(np.complex64)
+
+
+def _fill_distribution(
+    doubled: NDArray[np.complex64], out: NDArray[np.float32], n_threads: int
+) -> None:
     """Write the distribution of records interpolated by two into ``out``."""
     n_records, n_samples, n_frequencies = out.shape
     # Negative lags are the conjugates of positive ones, which is what an inverse real FFT assumes.
@@ -129,9 +137,13 @@ def _fill_distribution(doubled: NDArray[np.complex64], out: NDArray[np.float32],
     corners = list(product(range(0, n_records, n_together), range(0, n_samples, n_instants)))
 
     def fill(corners: list[tuple[int, int]]) -> None:
+        buffer = np.empty((min(n_together, n_records), n_instants, n_lags), np.complex64)
         for first, start in corners:
             block = np.s_[first : first + n_together, start : start + n_instants]
-            np.fft.irfft(earlier[block] * later[block], n_frequencies, out=out[block])
+            products = buffer[: n_records - first, : n_samples - start]
+            np.multiply(earlier[block], later[block], out=products)
+            # NumPy's FFT can write in place, in single precision too, whatever its stubs say.
+            np.fft.irfft(products, n_frequencies, out=cast(Any, out[block]))
 
     if n_threads == 1:
         fill(corners)

@@ -1,8 +1,7 @@
 """Finding the part of the time-frequency plane that each record's signal occupies."""
 
-from collections.abc import Iterator
 from math import log
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,8 +79,12 @@ def _find_signal_cells(cells: Floats) -> tuple[NDArray[np.bool_], Floats]:
     # Noise cells are exponentially distributed, so any quantile gives their mean.
     noise_power = ranked[rows, -1 - n_sounding // 2] / log(2)
     upper_level = ranked[rows, -1 - n_sounding // 10] / log(10)
-    # In noise alone, or a signal as wide as noise, all of the energy counts as signal.
-    is_diffuse = peak < upper_level * (noise_peak + _FIRST_COMPONENT_MARGIN)
+    lower_level = ranked[rows, -1 - n_sounding * 19 // 20] / log(20 / 19)
+    # A background with empty stretches may be a noise-like signal, so its peaks are trusted less.
+    is_white = lower_level > 0.4 * noise_power
+    margin = np.where(is_white, _FIRST_COMPONENT_MARGIN, _FURTHER_COMPONENT_MARGIN)
+    # Where nothing stands out, all of the energy counts as signal.
+    is_diffuse = peak < upper_level * (noise_peak + margin)
     noise_power[is_diffuse] = 0
     outline_level = np.clip(noise_power * _OUTLINE_THRESHOLD, peak / _DYNAMIC_RANGE, peak)
     component_level = np.minimum(noise_power * (noise_peak + _FURTHER_COMPONENT_MARGIN), peak)
@@ -101,8 +104,8 @@ def _find_signal_cells(cells: Floats) -> tuple[NDArray[np.bool_], Floats]:
 def _enclose(marked: NDArray[np.bool_]) -> Zooms:
     """Return rectangles around the marked cells of spectrograms, with a cell to spare."""
     n_bins = marked.shape[2]
-    first_frame, last_frame = _first_and_last(marked.any(axis=2))
-    marked_bins = marked.any(axis=1)
+    first_frame, last_frame = _first_and_last(np.any(marked, axis=2))
+    marked_bins = np.any(marked, axis=1)
     low, high = _first_and_last(marked_bins)
     # A signal across the band edge is narrow when counted on past that edge.
     rolled_low, rolled_high = _first_and_last(fft.ifftshift(marked_bins, axes=1))

@@ -26,8 +26,8 @@ class Basebands(NamedTuple):
 
     Attributes
     ----------
-    samples : ndarray of shape (n_records, n_times * samples_per_cell)
-        They cover the zoom's duration, a whole number to each time cell.
+    samples : ndarray of shape (n_records, 2 * length)
+        The middle ``length`` of them cover the zoom, a whole number to each time cell.
     rate : ndarray of shape (n_records,)
         New samples per sample of the record.
     frequencies : ndarray of shape (n_records, n_frequencies)
@@ -68,7 +68,8 @@ def zoomed_distributions(
 
 
 def _to_basebands(records: Signals, zooms: Zooms, length: int, n_frequencies: int) -> Basebands:
-    # Twice the duration is transformed, so that the filter's ringing does not wrap into the zoom.
+    # A signal's tails outside the zoom shape its distribution inside, so twice the duration is
+    # kept, and twice the bandwidth as far as that cannot alias into the zoom.
     n_fft = 2 * zooms.duration.astype(np.intp)
     start = np.rint(zooms.time - zooms.duration).astype(np.intp)
     centre_bin = np.rint(zooms.frequency * n_fft).astype(np.intp)
@@ -82,15 +83,16 @@ def _to_basebands(records: Signals, zooms: Zooms, length: int, n_frequencies: in
         band[:] = fft.fft(excerpt, overwrite_x=True)[bins % size]
 
     rate = length / zooms.duration
-    half_width = (zooms.bandwidth * zooms.duration)[:, None]
-    # This delay puts the first new sample half a step inside the zoom.
-    delay = zooms.time - start - zooms.duration / 2 + 0.5 / rate
+    passband = np.minimum(2 * zooms.bandwidth, rate - zooms.bandwidth).clip(max=1)
+    half_width = (passband * zooms.duration)[:, None]
+    # This delay centres the middle samples on the zoom.
+    delay = zooms.time - start - (length // 2 + (length - 1) / 2) / rate
     bands *= np.exp(2j * pi * (delay / n_fft)[:, None] * offsets) * rate[:, None]
     bands *= (offsets >= -half_width) & (offsets < half_width)
     frequencies = zooms.bandwidth[:, None] * cell_centres(n_frequencies)
     frequencies += (zooms.frequency - centre_bin / n_fft)[:, None]
     return Basebands(
-        samples=fft.ifft(bands, overwrite_x=True)[:, :length],
+        samples=fft.ifft(bands, overwrite_x=True),
         rate=rate,
         frequencies=frequencies / rate[:, None],
         frequency_step=zooms.bandwidth / rate / n_frequencies,
@@ -120,7 +122,7 @@ def _wigner_ville(basebands: Basebands, n_times: int) -> Floats:
 
 def _superimposed_spectrograms(basebands: Basebands, n_times: int, window_scales: Floats) -> Floats:
     samples, rate, frequencies, frequency_step = basebands
-    length, n_frequencies = samples.shape[1], frequencies.shape[1]
+    length, n_frequencies = samples.shape[1] // 2, frequencies.shape[1]
     # A window of scale one blurs the same share of the zoom's duration as of its bandwidth, unless
     # the longest would then resolve lines that fall between the frequency cells.
     balanced = np.sqrt(length / (2 * pi * frequency_step * n_frequencies))
@@ -139,7 +141,9 @@ def _superimposed_spectrograms(basebands: Basebands, n_times: int, window_scales
             taps = slice(reach - own_reach, reach + own_reach + 1)
             # Enough frames are averaged in each time cell that they overlap by about two thirds.
             per_cell = ceil(1.5 * length / n_times / own_reach)
-            centres = ((np.arange(n_times * per_cell) + 0.5) * length // (n_times * per_cell)).astype(int)
+            centres = (
+                (np.arange(n_times * per_cell) + 0.5) * length // (n_times * per_cell)
+            ).astype(int)
             deviations = np.maximum(widest[rows, None] * share, 0.5)
             windows = np.exp(-0.5 * (offsets[taps] / deviations) ** 2)
             windows /= np.sqrt(np.vecdot(windows, windows) * rate[rows] * per_cell)[:, None]
@@ -151,16 +155,19 @@ def _superimposed_spectrograms(basebands: Basebands, n_times: int, window_scales
 
 
 def _centred_frames(samples: Signals, reach: int) -> Signals:
-    """View the ``2 * reach + 1`` samples around each one, with silence beyond the ends."""
-    padded = np.zeros((len(samples), samples.shape[1] + 2 * reach), np.complex64)
-    padded[:, reach : reach + samples.shape[1]] = samples
-    return sliding_window_view(padded, 2 * reach + 1, axis=1)
+    """View the ``2 * reach + 1`` samples around each one in the zoom, padded with silence."""
+    length = samples.shape[1] // 2
+    padded = np.zeros((len(samples), 2 * (length + reach)), np.complex64)
+    padded[:, reach : reach + 2 * length] = samples
+    return sliding_window_view(padded, 2 * reach + 1, axis=1)[:, length // 2 :][:, :length]
 
 
 def _fourier_matrices(instants: Indices, frequencies: Floats) -> Signals:
     """Return exp(-2j pi instant frequency), of shape (n_records, n_instants, n_frequencies)."""
     # NumPy vectorises the single-precision sine and cosine, but not the complex exponential.
-    phases = (-2 * pi * instants[:, None]).astype(np.float32) * frequencies[:, None].astype(np.float32)
+    phases = (-2 * pi * instants[:, None]).astype(np.float32) * frequencies[:, None].astype(
+        np.float32
+    )
     matrices = np.empty(phases.shape, np.complex64)
     matrices.real, matrices.imag = np.cos(phases), np.sin(phases)
     return matrices

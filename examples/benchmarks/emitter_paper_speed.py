@@ -1,0 +1,79 @@
+"""How fast are wigner_ville and the emitter paper's chain?
+
+The comparison needs tftb, which pins an old NumPy: pip install --no-deps tftb
+"""
+
+import argparse
+import time
+import timeit
+from functools import partial
+
+from joblib import effective_n_jobs
+from sklearn.pipeline import make_pipeline
+
+from skjam.classifiers import RVMClassifier
+from skjam.datasets import make_emitters
+from skjam.features import CLACFeatures, SHLAReducer, WVDAutoTerm, wigner_ville
+from skjam.pipelines import make_emitter_pipeline
+
+
+def compare_with_tftb(seconds, lengths):
+    try:
+        from tftb.processing import WignerVilleDistribution
+    except ImportError:
+        print("tftb is not installed, so wigner_ville is not compared with it.\n")
+        return
+
+    def run_tftb(record, n_frequencies):
+        return WignerVilleDistribution(record, n_fbins=n_frequencies).run()
+
+    X, _ = make_emitters(1, snr_db=10, random_state=0)
+    thread_counts = sorted({1, effective_n_jobs(-1)})
+    print("| times x frequencies | tftb | " + "".join(f"n_jobs={n} | " for n in thread_counts))
+    print("| --- " * (2 + len(thread_counts)) + "|")
+    for length in lengths:
+        record = X[0, :length]
+        for n_frequencies in (length, 2 * length):
+            peer = seconds(partial(run_tftb, record, n_frequencies))
+            row = f"| {length} x {n_frequencies} | {1e3 * peer:.1f} ms |"
+            for n_jobs in thread_counts:
+                run = partial(
+                    wigner_ville, record[None], n_frequencies=n_frequencies, n_jobs=n_jobs
+                )
+                ours = seconds(run)
+                row += f" {1e3 * ours:.2f} ms ({peer / ours:.1f} times) |"
+            print(row)
+    print()
+
+
+def time_chain(seconds, n_per_emitter):
+    X, y = make_emitters(n_per_emitter, snr_db=30, random_state=0)
+    noisy, _ = make_emitters(n_per_emitter, snr_db=(-5, 30), random_state=1)
+    features = make_pipeline(WVDAutoTerm(), CLACFeatures())
+    four_steps = make_pipeline(WVDAutoTerm(), CLACFeatures(), SHLAReducer(), RVMClassifier())
+    paper = make_emitter_pipeline(method="paper", X_target=noisy, random_state=0)
+    jobs = {
+        "WVDAutoTerm and CLACFeatures, -5 to 30 dB": partial(features.fit_transform, noisy),
+        "fit the four steps": partial(four_steps.fit, X, y),
+        "fit the paper pipeline, with as many target records": partial(paper.fit, X, y),
+        "predict with the paper pipeline": partial(paper.predict, noisy),
+    }
+    print(f"| {len(X)} records | seconds | records a second |\n| --- | --- | --- |")
+    for name, job in jobs.items():
+        taken = seconds(job)
+        print(f"| {name} | {taken:.2f} | {len(X) / taken:.0f} |")
+
+
+def least_seconds(job, timer, repeats):
+    return min(timeit.repeat(job, timer=timer, repeat=repeats, number=1))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="a small run, to check the script")
+    parser.add_argument("--cpu-time", action="store_true", help="for one core of a busy machine")
+    arguments = parser.parse_args()
+    quick, timer = arguments.quick, time.process_time if arguments.cpu_time else time.perf_counter
+    seconds = partial(least_seconds, timer=timer)
+    compare_with_tftb(partial(seconds, repeats=1 if quick else 9), [128] if quick else [512, 2048])
+    time_chain(partial(seconds, repeats=1 if quick else 3), 10 if quick else 200)
