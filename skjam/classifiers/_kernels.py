@@ -40,7 +40,10 @@ def kernel_blocks(
     for rows in row_blocks(len(X), max(centres.shape)):
         block = X[rows].astype(np.float64, copy=False)
         with np.errstate(over="ignore", invalid="ignore"):
-            values = np.asarray(evaluate(block), dtype=np.float64)
+            values = np.asarray(evaluate(block))
+        if values.dtype.kind not in "biuf":
+            raise ValueError(f"kernel(A, B) must return real numbers; got dtype {values.dtype}.")
+        values = values.astype(np.float64, copy=False)
         if values.shape != (len(block), len(centres)):
             raise ValueError(
                 "kernel(A, B) must return a matrix of shape (len(A), len(B)) = "

@@ -56,12 +56,12 @@ class RVMClassifier(LabelsMixin, ClassifierMixin, BaseEstimator):
         The degree of "poly", by default that of ``SVC``.
     coef0 : float, default=1.0
         The constant of "poly". Unlike ``SVC``'s zero, the default keeps the lower-order terms.
-    tol : float, default=0.01
-        The least gain in log evidence that is worth a step. Steps that raise the evidence by
-        under 1 % cost time without improving predictions.
+    tol : float, default=0.03
+        The least gain in log evidence that is worth a step or a relevance vector. Smaller values
+        cost time without improving test accuracy, and well above 0.1 accuracy starts to fall.
     max_iter : int, default=100_000
         The limit on the steps of each binary model; reaching it gives a ``ConvergenceWarning``.
-        A relevance vector takes some tens of steps, so the default is only a safety net.
+        A relevance vector takes at most some tens of steps, so the default is a safety net.
     max_memory_gb : float, default=4.0
         The memory that ``fit`` may allocate, in units of 1e9 bytes; a problem that needs more
         gets a ``ValueError``. The kernel matrix takes ``8 * n_rows**2`` bytes, so the default,
@@ -124,7 +124,7 @@ class RVMClassifier(LabelsMixin, ClassifierMixin, BaseEstimator):
         *,
         degree: int = 3,
         coef0: float = 1.0,
-        tol: float = 1e-2,
+        tol: float = 0.03,
         max_iter: int = 100_000,
         max_memory_gb: float = 4.0,
     ) -> None:
@@ -153,7 +153,7 @@ class RVMClassifier(LabelsMixin, ClassifierMixin, BaseEstimator):
         """
         self._check_parameters()
         # A refit that fails must not leave old weights beside new labels.
-        vars(self).pop("dual_coef_", None)
+        self.__dict__.pop("dual_coef_", None)
         features = validate_data(self, X, dtype=[np.float64, np.float32])
         targets = self._binary_targets(y, len(features))
         if self.kernel == "precomputed" and features.shape[0] != features.shape[1]:

@@ -28,7 +28,7 @@ from skjam.classifiers._laplace import (
 _SHORTLIST_SIZE = 32
 _STEPS_PER_MODE = 8
 _ADDITIONS_PER_MODE = 3
-# More would refine the model among stale candidates, at a cost in test likelihood.
+# A shortlist goes stale as the mode moves.
 _MODES_PER_SHORTLIST = 2
 # A row whose residual is below this share of the largest has no say in a quick shortlist.
 _SETTLED_RESIDUAL = 1e-4
@@ -36,14 +36,21 @@ _SETTLED_RESIDUAL = 1e-4
 _COLLINEAR_SHARE = 1e-11
 _ROUGH_MODE_TOL = 1e-3
 _FINAL_MODE_TOL = 1e-10
-# Wide enough to be flat. The search starts there because a broad kernel function is nearly
-# constant, and looks useless unless the bias can cancel its constant part for free.
+# The first model: so many functions, whose priors together give the log-odds this variance.
+# Less variance stalls more often under broad kernels; more gives models that extrapolate worse.
+_START_SIZE = 24
+_START_VARIANCE = 40.0
+# Wide enough to be flat, so that at the start the bias cancels constant parts for free.
 _FLAT_BIAS_VARIANCE = 1e12
+# Functions whose squared correlation is this close to one are copies of each other.
+_COPY_TOL = 1e-9
 # The bias stays in the model, so that one without relevance vectors still knows the base rate.
 _MIN_BIAS_VARIANCE = 1.0
 # Labels that never vary would send a flat bias to infinity.
 _CONSTANT_BIAS_VARIANCE = 100.0
-_MIN_SPARSITY = 1e-250
+# Floors for divisors that are positive but for rounding.
+_MIN_SPARSITY = 1e-200
+_MIN_GROWTH = 1e-12
 
 
 class ModelTooLargeError(Exception):
@@ -95,17 +102,20 @@ def fit_sparse_logistic(
     return search.result()
 
 
+def step_gain(sparsity: Floats, quality: Floats, change: Floats) -> Floats:
+    """Return the gain in log evidence from adding ``change`` to each prior variance, alone."""
+    growth = np.maximum(1 + change * sparsity, _MIN_GROWTH)
+    return (quality * quality * change / growth - np.log(growth)) / 2
+
+
 def best_step(sparsity: Floats, quality: Floats, lowest: Floats) -> tuple[Floats, Floats]:
     """Return the best change of each prior variance, and the gain in log evidence from it.
 
-    A change ``d`` gains ``(Q**2 * d / (1 + d * S) - log(1 + d * S)) / 2``, which peaks where
-    ``1 + d * S = Q**2 / S``. With ``d`` held at ``lowest`` or above, this one formula covers
-    adding, re-estimating and deleting.
+    With the change held at ``lowest`` or above, one formula covers adding, re-estimating and
+    deleting.
     """
-    ratio = quality * quality / sparsity
-    change = np.maximum((ratio - 1) / sparsity, lowest)
-    growth = np.maximum(1 + change * sparsity, 1e-12)
-    return change, (ratio - ratio / growth - np.log(growth)) / 2
+    change = np.maximum((quality * quality / sparsity - 1) / sparsity, lowest)
+    return change, step_gain(sparsity, quality, change)
 
 
 def candidate_factors(
@@ -155,13 +165,18 @@ def pool_factors(pool: Floats, precisions: Floats, mode: Point) -> tuple[Floats,
 def apply_step(overlaps: Floats, quality: Floats, index: int, change: float) -> None:
     """Update the results of pool_factors in place, for a change of one prior variance."""
     column = overlaps[index].copy()
-    scale = change / max(1 + change * column[index], 1e-12)
+    scale = change / max(1 + change * column[index], _MIN_GROWTH)
     quality -= scale * quality[index] * column
     dger(-scale, column, column, a=overlaps.T, overwrite_a=True)
 
 
 def _is_independent(sparsity: Floats, energy: Floats) -> NDArray[np.bool_]:
     return sparsity > _COLLINEAR_SHARE * energy + _MIN_SPARSITY
+
+
+def _has_copy(overlaps: Floats, index: int, among: NDArray[np.bool_]) -> bool:
+    squares = overlaps.diagonal()[among] * overlaps[index, index]
+    return bool((np.abs(overlaps[index, among] ** 2 - squares) < _COPY_TOL * squares).any())
 
 
 class _Search:
@@ -186,7 +201,7 @@ class _Search:
         # The bias is numbered after the kernel's columns.
         self.members = np.array([kernel.shape[1]])
         self.pool = np.ones((1, len(labels)))
-        self.bias_is_flat = False
+        self.tol = tol
         self.hurdles = np.full(kernel.shape[1] + 1, tol, dtype=float)
         self.directions = np.zeros(kernel.shape[1] + 1)
         self._set_priors(np.array([_CONSTANT_BIAS_VARIANCE]), np.zeros(1))
@@ -196,14 +211,7 @@ class _Search:
         return self.pool[: len(self.precisions)]
 
     def run(self) -> None:
-        self.bias_is_flat = True
-        self._set_priors(np.array([_FLAT_BIAS_VARIANCE]), self.mode.weights)
-        self._explore(_SETTLED_RESIDUAL)
-        # From here on the bias has an estimated prior, like every other weight.
-        self.bias_is_flat = False
-        variances = 1 / self.precisions
-        variances[0] = _MIN_BIAS_VARIANCE + self.mode.weights[0] ** 2
-        self._set_priors(variances, self.mode.weights)
+        self._start()
         moved = True
         while moved and self.converged:
             # Only a shortlist drawn from all rows may end the search.
@@ -228,14 +236,42 @@ class _Search:
         self.precisions = 1 / variances
         self.mode = find_mode(self.basis, self.signs, self.precisions, weights, _ROUGH_MODE_TOL)
 
+    def _start(self) -> None:
+        """Begin with a spread of functions, for the search to prune and improve.
+
+        The usual start from one function often stalls under a broad kernel, where functions that
+        are useful together are useless alone.
+        """
+        self._set_priors(np.array([_FLAT_BIAS_VARIANCE]), self.mode.weights)
+        sparsity, quality = self._screen(0.0)
+        # One column for each distinct correlation with the labels, so that copies count once.
+        _, ranked = np.unique((quality / np.sqrt(sparsity)).round(9), return_index=True)
+        chosen = ranked[np.linspace(0, len(ranked) - 1, min(_START_SIZE, len(ranked)), dtype=int)]
+        functions = self.functions[chosen]
+        spreads = functions.var(axis=1)
+        varying = _is_independent(spreads, np.mean(functions**2, axis=1))
+        self._fill_pool(chosen[varying])
+        variances = np.r_[_FLAT_BIAS_VARIANCE, _START_VARIANCE / len(chosen) / spreads[varying]]
+        self._set_priors(variances, np.r_[self.mode.weights, np.zeros(varying.sum())])
+        # From here on the bias has an estimated prior, like every other weight.
+        variances[0] = _MIN_BIAS_VARIANCE + self.mode.weights[0] ** 2
+        self._set_priors(variances, self.mode.weights)
+
+    def _fill_pool(self, columns: NDArray[np.intp]) -> None:
+        size = len(self.precisions)
+        if size + len(columns) > self.max_functions:
+            raise ModelTooLargeError
+        self.members = np.concatenate([self.members[:size], columns])
+        self.pool = np.vstack([self.basis, self.functions[columns]])
+
+    def _screen(self, settled_residual: float) -> tuple[Floats, Floats]:
+        errors = np.abs(self.mode.residuals)
+        rows = np.flatnonzero(errors >= settled_residual * errors.max())
+        return candidate_factors(self.kernel, self.basis, self.precisions, self.mode, rows)
+
     def _explore(self, settled_residual: float) -> bool:
         """Draw up a shortlist, climb with it, and return whether the model changed."""
-        size = len(self.precisions)
-        shortlist = self._shortlist(settled_residual)
-        if size + len(shortlist) > self.max_functions:
-            raise ModelTooLargeError
-        self.members = np.concatenate([self.members[:size], shortlist])
-        self.pool = np.vstack([self.basis, self.functions[shortlist]])
+        self._fill_pool(self._shortlist(settled_residual))
         steps_before = self.n_steps
         for _ in range(_MODES_PER_SHORTLIST):
             if not self._climb():
@@ -243,10 +279,7 @@ class _Search:
         return self.n_steps > steps_before
 
     def _shortlist(self, settled_residual: float) -> NDArray[np.intp]:
-        errors = np.abs(self.mode.residuals)
-        rows = np.flatnonzero(errors >= settled_residual * errors.max())
-        factors = candidate_factors(self.kernel, self.basis, self.precisions, self.mode, rows)
-        _, gains = best_step(*factors, lowest=np.zeros(1))
+        _, gains = best_step(*self._screen(settled_residual), lowest=np.zeros(1))
         gains[self.members[1 : len(self.precisions)]] = 0
         ranked = np.flatnonzero(gains > self.hurdles[:-1])
         ranked = ranked[np.argsort(-gains[ranked], kind="stable")]
@@ -269,9 +302,14 @@ class _Search:
         steps_before = self.n_steps
         for _ in range(_STEPS_PER_MODE + size):
             index, change = self._choose(overlaps.diagonal(), quality, energy, variances, hurdles)
-            additions_left -= variances[index] == 0
-            if change == 0 or additions_left < 0:
+            if change == 0:
                 break
+            if variances[index] == 0:
+                if _has_copy(overlaps, index, variances > 0):
+                    hurdles[index] = np.inf
+                    continue
+                if (additions_left := additions_left - 1) < 0:
+                    break
             if self.n_steps == self.max_steps:
                 self.converged = False
                 break
@@ -283,9 +321,9 @@ class _Search:
             variances[index] += change
             apply_step(overlaps, quality, index, change)
             self.n_steps += 1
+        self.hurdles[self.members], self.directions[self.members] = hurdles, directions
         if self.n_steps == steps_before:
             return False
-        self.hurdles[self.members], self.directions[self.members] = hurdles, directions
         variances[0] = max(variances[0], _MIN_BIAS_VARIANCE)  # in case of rounding
         order = np.argsort(variances == 0, kind="stable")
         self.members, self.pool = self.members[order], self.pool[order]
@@ -298,11 +336,15 @@ class _Search:
     ) -> tuple[int, float]:
         """Return the member with the greatest gain and its change of variance, or no change."""
         usable = _is_independent(sparsity, energy)
-        usable[0] &= not self.bias_is_flat
+        sparsity = np.where(usable, sparsity, 1)
         lowest = -variances
         lowest[0] += _MIN_BIAS_VARIANCE
-        changes, gains = best_step(np.where(usable, sparsity, 1), quality, lowest)
-        # A deletion makes the model smaller, so it is taken however little it gains.
-        worthwhile = usable & ((gains > hurdles) | ((changes == -variances) & (variances > 0)))
+        changes, gains = best_step(sparsity, quality, lowest)
+        worthwhile = usable & (gains > hurdles)
+        if not worthwhile.any():
+            # A function that would not be worth adding is not worth keeping.
+            changes, gains = lowest, step_gain(sparsity, quality, lowest)
+            worthwhile = usable & (variances > 0) & (gains > -self.tol)
+            worthwhile[0] = False
         index = int(np.where(worthwhile, gains, -np.inf).argmax())
         return index, changes[index] if worthwhile[index] else 0.0
