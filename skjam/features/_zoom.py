@@ -4,6 +4,7 @@ from math import log
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
@@ -15,7 +16,6 @@ from skjam.features._pulse_detection import (
     inside,
     power_of,
     power_of_two,
-    spectrogram,
 )
 
 _SHORTEST_WINDOW = 32
@@ -58,16 +58,30 @@ def find_zooms(records: Signals, tail: float) -> tuple[Zooms, Floats]:
     lengths = [_SHORTEST_WINDOW]
     while lengths[-1] * 8 <= records.shape[1]:
         lengths.append(lengths[-1] * 4)
-    spectrograms = [spectrogram(records, length) for length in lengths]
+    spectrograms = [_tapered_spectrogram(records, length) for length in lengths]
     flattened = (cells.reshape(len(records), -1) for cells in spectrograms)
     sharpest = np.argmax([np.vecdot(cells, cells) for cells in flattened], axis=0)
 
     outlines, noise_power = np.empty((4, len(records))), np.empty(len(records))
     for choice, rows in groups(sharpest):
-        cells = fft.fftshift(spectrograms[choice][rows], axes=2)
-        signal_cells, noise_power[rows] = _find_signal_cells(cells)
+        signal_cells, noise_power[rows] = _find_signal_cells(spectrograms[choice][rows])
         outlines[:, rows] = _enclose(signal_cells)
     return _tighten(records, Zooms(*outlines), noise_power, tail), noise_power
+
+
+def _tapered_spectrogram(records: Signals, length: int) -> Floats:
+    """Return frames centred on multiples of half a window, with bins ascending from -0.5.
+
+    White noise keeps its power in each cell.
+    """
+    n_records, n_samples = records.shape
+    hop, taps = length // 2, np.arange(length)
+    padded = np.zeros((n_records, -(-n_samples // hop) * hop + length), np.complex64)
+    padded[:, hop : hop + n_samples] = records
+    # The alternating sign moves zero frequency to the middle bin.
+    window = np.sqrt(2 / length) * np.sin(np.pi * (taps + 0.5) / length) * (-1) ** taps
+    frames = sliding_window_view(padded, length, axis=1)[:, ::hop] * window.astype(np.complex64)
+    return power_of(fft.fft(frames, overwrite_x=True))
 
 
 def _find_signal_cells(cells: Floats) -> tuple[NDArray[np.bool_], Floats]:
