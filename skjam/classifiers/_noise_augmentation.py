@@ -45,6 +45,13 @@ def add_noise(
     return noisy
 
 
+def _seeded_clone(estimator: Any, seed: int) -> Any:
+    """Return a clone in which each ``random_state`` that was None is ``seed``."""
+    parameters = estimator.get_params().items()
+    unset = [k for k, value in parameters if k.split("__")[-1] == "random_state" and value is None]
+    return clone(estimator).set_params(**dict.fromkeys(unset, seed))
+
+
 def _estimator_has(method: str) -> Callable[[Any], bool]:
     return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
 
@@ -76,7 +83,7 @@ class NoiseAugmentedClassifier(
     max_bytes : int, default=2**32
         The largest augmented training set to build. A larger one is refused at once.
     random_state : int, RandomState or Generator, default=None
-        Seeds the noise. ``estimator`` keeps its own seed.
+        Seeds the noise, and any part of ``estimator`` or ``transformer`` that has no seed.
 
     Attributes
     ----------
@@ -93,7 +100,7 @@ class NoiseAugmentedClassifier(
     >>> from sklearn.pipeline import make_pipeline
     >>> from sklearn.preprocessing import StandardScaler
     >>> from skjam.datasets import make_emitters
-    >>> from skjam.features._pulse import PulseFeatures
+    >>> from skjam.features import PulseFeatures
     >>> model = NoiseAugmentedClassifier(
     ...     make_pipeline(StandardScaler(), LogisticRegression()),
     ...     transformer=PulseFeatures(),
@@ -131,13 +138,14 @@ class NoiseAugmentedClassifier(
             if not (hasattr(step, method) or (name == "transformer" and step is None)):
                 raise ValueError(f"{name} must have a {method} method; got {step!r}.")
         rng = make_rng(self.random_state)
+        seed = int(rng.integers(2**31))
         records = self._validate_records(X, reset=True)
         encoded = self._encode_labels(y, len(records))
         labels = encoded if self.multilabel_ else self.classes_[encoded]
         self.real_ = not any(records[rows].imag.any() for rows in records.batches())
         self.transformer_ = None
         if self.transformer is not None:
-            self.transformer_ = clone(self.transformer).fit(
+            self.transformer_ = _seeded_clone(self.transformer, seed).fit(
                 self._block(records, slice(None)), labels
             )
 
@@ -152,7 +160,7 @@ class NoiseAugmentedClassifier(
         table = np.empty((self.n_copies + 1, len(records), *first.shape[1:]), first.dtype)
         for copy, rows, block in self._copies(records, snr_db, rng):
             table[copy, rows] = self._features(block)
-        self.estimator_ = clone(self.estimator).fit(
+        self.estimator_ = _seeded_clone(self.estimator, seed).fit(
             table.reshape(n_rows, *first.shape[1:]), np.concatenate([labels] * len(table))
         )
         return self

@@ -29,6 +29,16 @@ class Weights(NamedTuple):
     bias: Floats  # (n_classes,)
 
 
+def place_knots(table: Floats, n_ramps: int) -> Floats:
+    """Return each column's quantiles, (n_features, n_ramps + 1)."""
+    knots = np.quantile(table, np.linspace(0, 1, n_ramps + 1), axis=0).T.copy()
+    # Where values pile up, a ramp could be steep enough to classify by rounding errors.
+    for places, (low, high) in zip(knots, np.quantile(table, [0.25, 0.75], axis=0).T, strict=True):
+        if step := 5e-4 * (high - low):
+            places[:] = low + step * np.rint((places - low) / step)
+    return knots
+
+
 def rank(table: Floats, knots: Floats) -> Floats:
     """Map each column to 0..1, linearly between its ``knots``, (n_features, n_ramps + 1)."""
     shares = np.linspace(0, 1, knots.shape[1])
@@ -171,7 +181,7 @@ class RampNetworkClassifier(LabelsMixin, ClassifierMixin, BaseEstimator):
         labels = self._encode_labels(y, len(table))
         n_features, n_classes = table.shape[1], len(self.classes_)
         targets = labels if self.multilabel_ else labels[:, None] == np.arange(n_classes)
-        self.knots_ = np.quantile(table, np.linspace(0, 1, self.n_ramps + 1), axis=0).T.copy()
+        self.knots_ = place_knots(table, self.n_ramps)
         weights = Weights(
             ramps=np.zeros((n_features * self.n_ramps, n_classes), np.float32),
             hidden=rng.standard_normal((n_features, self.n_hidden), np.float32) / n_features**0.5,

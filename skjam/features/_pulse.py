@@ -46,7 +46,7 @@ def measure_pulses(
     sweep = np.abs(found["chirp_rate"]) * found["width"] ** 2
     wide = np.flatnonzero((sweep > 12) & (found["chirp_fit"] > 0.75))
     if len(wide):
-        boxes = Detection(*(field[wide] for field in detection))
+        boxes = Detection._make(field[wide] for field in detection)
         boxes = follow_chirps(records[wide], found["chirp_rate"][wide], boxes)
         table[wide] = _tabulate(isolate(records[wide], boxes, keep_edges=True), len(wide))
     table *= float(sample_rate) ** np.array(list(_RATE_POWERS.values()))
@@ -74,7 +74,8 @@ class PulseFeatures(RecordsInputMixin, TransformerMixin, BaseEstimator):
     Nothing is learnt: each row depends on its own record only, and not on the receiver's gain.
     The noise is taken to be white. A continuous signal is a pulse as wide as the record. A record
     with no imaginary part is a real signal, and is measured on its positive frequencies. Noise
-    alone gives finite values, with a low ``snr_db``.
+    alone gives finite values, those of its likeliest flicker: its ``snr_db`` plus ten times the
+    logarithm of its width in samples is around 12 dB, and seldom over 16 dB.
 
     ========================== ====== ==========================================================
     measurement                unit   meaning
@@ -154,7 +155,7 @@ class PulseFeatures(RecordsInputMixin, TransformerMixin, BaseEstimator):
         records = self._validate_records(X, reset=False)
         names = self.measurements_.tolist()
         table = np.empty((len(records), len(names)))
-        for rows in records.batches(2**21):
+        for rows in records.batches(2**20):
             table[rows] = measure_pulses(
                 records.unit_power(rows), names, self.sample_rate, self.center_frequency
             )

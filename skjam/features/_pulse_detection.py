@@ -1,11 +1,9 @@
 """Find roughly where, in time and frequency, each record's strongest signal lies."""
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
@@ -56,28 +54,26 @@ def window_length(n_samples: int) -> int:
     return max(8, int(power_of_two(2 * np.sqrt(n_samples))))
 
 
-def frames_of(records: Signals, length: int, hop: int) -> Signals:
-    """Return (n_records, n_frames, length) frames; frame i is centred on sample ``i * hop``."""
-    n_records, n_samples = records.shape
-    padded = np.zeros((n_records, -(-n_samples // hop) * hop + length), records.dtype)
-    padded[:, length // 2 : length // 2 + n_samples] = records
-    return sliding_window_view(padded, length, axis=1)[:, ::hop]
-
-
 def spectrogram(records: Signals, length: int) -> Floats:
-    """Return the power in half-overlapping frames, where white noise keeps its power per cell."""
-    window = np.sqrt(2 / length) * np.sin(np.pi * (np.arange(length) + 0.5) / length)
-    frames = frames_of(records, length, length // 2) * window.astype(np.complex64)
-    return power_of(fft.fft(frames, overwrite_x=True))
+    """Return the power in back-to-back frames, (n_records, n_frames, length).
+
+    Without a taper or overlap no energy is lost, and the cells of white noise are independent and
+    keep its power. The sidelobes are no worse than those of a pulse's own edges.
+    """
+    if shortfall := -records.shape[1] % length:
+        records = np.pad(records, ((0, 0), (0, shortfall)))
+    return power_of(fft.fft(records.reshape(len(records), -1, length), norm="ortho"))
 
 
 def noise_power(records: Signals, cells: Floats) -> Floats:
-    """Return the power of the white noise in records of unit power, given their spectrogram."""
-    inner = cells[:, 1:-1] if cells.shape[1] > 2 else cells  # The outer frames are half padding.
-    noise = noise_in_cells(inner.reshape(len(cells), -1))
+    """Return the power of the white noise in records of unit power.
+
+    ``cells`` is their spectrogram, less the frames that hold padding.
+    """
+    noise = noise_in_cells(cells.reshape(len(cells), -1))
     # A strong signal's sidelobes lift that estimate. Two other upper bounds escape them: the quiet
     # frames around a pulse, and the ripple on a continuous constant envelope above the noise.
-    frames = np.einsum("ijk->ij", inner) / cells.shape[2]
+    frames = np.einsum("ijk->ij", cells) / cells.shape[2]
     limit = _quantile_of_positive(frames, 0.1) * (1 + 6 / np.sqrt(cells.shape[2]))
     quiet = mean_inside(frames, (frames > 0) & (frames < limit[:, None]))
     power = power_of(records)
@@ -142,8 +138,9 @@ def raised_run(levels: Floats, start: NDArray, stop: NDArray) -> tuple[Indices, 
 
 
 def _boxes(sums: Floats, *, circular: bool) -> Iterator[tuple[int, Floats]]:
-    """Yield each box length 2, 4, 8, ... with the sums of half-overlapping boxes along axis 0."""
+    """Yield each box length 1, 2, 4, ... with the sums of half-overlapping boxes along axis 0."""
     length = 1
+    yield length, sums
     while len(sums) > 1:
         length *= 2
         pairs = np.empty_like(sums)
@@ -160,15 +157,13 @@ def _likeliest_box(levels: Floats) -> Floats:
     by_frame = np.ascontiguousarray(levels.transpose(1, 2, 0))
     shapes, peaks = [], []
     for length, runs in _boxes(by_frame, circular=False):
-        by_bin = runs.swapaxes(0, 1)
-        for n_bins, sums in chain([(1, by_bin)], _boxes(by_bin, circular=True)):
+        for n_bins, sums in _boxes(runs.swapaxes(0, 1), circular=True):
             shapes.append((min(length, n_frames), n_bins, sums.size // n_records))
             peaks.append(sums.max(axis=1))
     frames, bins, n_boxes = np.array(shapes).T[..., None]
     level = np.maximum(np.array([peak.max(axis=0) for peak in peaks]) / (frames * bins), 1)
     # The log-likelihood ratio, less what the best of so many boxes reaches by chance.
-    independent_cells = (frames + 1) / 2 * bins
-    scores = independent_cells * (level - 1 - np.log(level)) - np.log(n_boxes)
+    scores = frames * bins * (level - 1 - np.log(level)) - np.log(n_boxes)
     boxes = np.empty((3, n_records))
     for shape, rows in groups(scores.argmax(axis=0)):
         boxes[0, rows] = peaks[shape][:, rows].argmax(axis=0) * max(shapes[shape][1] // 2, 1)
@@ -188,7 +183,7 @@ def detect(records: Signals) -> Detection:
     """Return a box around the strongest signal of each unit-power record."""
     n_records, n_samples = records.shape
     length = window_length(n_samples)
-    levels = np.empty((n_records, -(-2 * n_samples // length) + 1, length), np.float32)
+    levels = np.empty((n_records, -(-n_samples // length), length), np.float32)
     noise = np.empty(n_records)
     mirrored = is_real(records)
     boxes = np.empty((3, n_records))
@@ -196,7 +191,7 @@ def detect(records: Signals) -> Detection:
     for first in range(0, n_records, step):
         rows = slice(first, first + step)
         cells = spectrogram(records[rows], length)
-        noise[rows] = noise_power(records[rows], cells)
+        noise[rows] = noise_power(records[rows], cells[:, : max(n_samples // length, 1)])
         # Against very little noise, the box would grow to take in every sidelobe.
         floor = np.maximum(noise[rows], 0.1).astype(np.float32)
         np.divide(cells, floor[:, None, None], out=levels[rows])
@@ -208,20 +203,19 @@ def detect(records: Signals) -> Detection:
     turn = first_bin + n_bins // 2 - length // 2
     low, high = first_bin - turn, first_bin - turn + n_bins
     start, stop = run_at_level(_level_in_band(levels, low + turn, high + turn), boxes[2])
-    for _ in range(2):
-        during = inside(start, stop, levels.shape[1]).astype(np.float32)
-        spectrum = np.vecmat(during / during.sum(axis=1, keepdims=True), levels)
-        # The ends of a very wide band say little about its middle; its circular mean does.
-        wide = np.flatnonzero(high - low >= length // 2)
-        phase = np.angle(fft.ifft(spectrum[wide])[:, 1])
-        turn[wide] = np.rint(phase / (2 * np.pi) * length) - length // 2
-        bins = (np.arange(length) + turn[:, None]) % length
-        low, high = raised_run(np.take_along_axis(spectrum, bins, axis=1), low, high)
-        start, stop = raised_run(_level_in_band(levels, low + turn, high + turn), start, stop)
+    during = inside(start, stop, levels.shape[1]).astype(np.float32)
+    spectrum = np.vecmat(during / during.sum(axis=1, keepdims=True), levels)
+    # The ends of a very wide band say little about its middle; its circular mean does.
+    wide = np.flatnonzero(high - low >= length // 2)
+    phase = np.angle(fft.ifft(spectrum[wide])[:, 1])
+    turn[wide] = np.rint(phase / (2 * np.pi) * length) - length // 2
+    bins = (np.arange(length) + turn[:, None]) % length
+    low, high = raised_run(np.take_along_axis(spectrum, bins, axis=1), low, high)
+    start, stop = raised_run(_level_in_band(levels, low + turn, high + turn), start, stop)
     span = (high - low) / length
     return Detection(
-        start=np.maximum((start - 0.5) * length / 2, 0),
-        stop=np.minimum((stop - 0.5) * length / 2, n_samples),
+        start=start * float(length),
+        stop=np.minimum(stop * float(length), n_samples),
         # A signal that fills the band is taken to lie within it, not to wrap around.
         center=np.where(span > 0.95, 0, (turn + (low + high - 1) / 2) / length),
         span=span,

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
 from skjam.features._pulse_detection import (
@@ -127,29 +128,33 @@ def _edges(
     size = baseband.shape[1]
     spectrum = fft.fft(baseband)
     frequency = fft.fftfreq(size).astype(np.float32)
-    low, high = size * (0.5 - span / 2), size * (0.5 + span / 2) + 1
+    middle = size // 4
+    low, high = middle - size * span / 2, middle + size * span / 2 + 1
     start, stop = start - 0.5, np.maximum(stop, start + 1)
-    for _ in range(2):
+    for n_passes in (1, 2):
         gate = inside(start, stop, size)
         count = np.maximum(gate.sum(axis=1), 1)
-        levels = fft.fftshift(power_of(fft.fft(baseband * gate)), axes=1)
-        levels /= (density * count).astype(np.float32)[:, None]
+        # Every other sample is enough for the spectrum, since they are oversampled by two.
+        levels = fft.fftshift(power_of(fft.fft(baseband[:, ::2] * gate[:, ::2])), axes=1)
+        levels /= (density * count / 4).astype(np.float32)[:, None]
         low, high = raised_run(levels, low, high)
         power = mean_inside(power_of(baseband), gate) - density / 2
         # The widest filter that keeps the pulse above the noise gives the sharpest edges.
         passband = np.clip(np.maximum(1.2 * (high - low) / size, power / density / 5), 4 / size, 2)
-        offset = frequency - ((low + high - 1) / (2 * size) - 0.5).astype(np.float32)[:, None]
+        offset = frequency - (((low + high - 1) / 2 - middle) / size).astype(np.float32)[:, None]
         offset *= (2 / passband).astype(np.float32)[:, None]
         response = 1 / (1 + np.square(np.square(np.square(offset))))
         envelope = np.abs(fft.ifft(spectrum * response, overwrite_x=True))
-        start, stop = _strong_run(envelope, gate, density * np.minimum(passband, 0.5))
+        start, stop = _strong_run(envelope, gate, density * np.minimum(passband, 0.5), n_passes)
     return start, stop
 
 
-def _strong_run(envelope: Floats, gate: Floats, noise: Floats) -> tuple[Floats, Floats]:
+def _strong_run(
+    envelope: Floats, gate: NDArray[np.bool_], noise: Floats, n_passes: int
+) -> tuple[Floats, Floats]:
     """Return where the envelope passes half the pulse's amplitude, allowing for the noise."""
     power = np.square(envelope)
-    for _ in range(2):
+    for _ in range(n_passes):
         signal = np.maximum(mean_inside(power, gate) - noise, noise / 2)
         # The best threshold for on-off keying: half the amplitude once the noise is small.
         gains = envelope - np.sqrt(noise + signal / 4).astype(np.float32)[:, None]

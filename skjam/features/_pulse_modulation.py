@@ -4,6 +4,8 @@ Time is counted in pulse widths here and frequency in cycles per pulse width, so
 searches serve every sample rate and width.
 """
 
+from functools import cache
+
 import numpy as np
 from scipy import fft
 
@@ -43,7 +45,8 @@ def measure(pulses: Pulses) -> dict[str, Floats]:
         samples, filtered, _small_sweep(spectrum, centroid)
     )
     tone_energy = _peak(fft.ifftshift(levels, axes=1))[1]
-    energy = np.max([excess.sum(axis=1) / 2, tone_energy, chirp_energy], axis=0, initial=1)
+    chirp_energy = np.maximum(chirp_energy, tone_energy)  # A tone is a chirp too.
+    energy = np.maximum(np.maximum(excess.sum(axis=1) / 2, chirp_energy), 1)
     chirp_fit = chirp_energy / energy
     squared = np.square(filtered)
     binary_center, binary = _code_line(squared, 2, centroid)
@@ -135,11 +138,16 @@ def _chirps(sweeps: Floats, n_points: int) -> Signals:
 def _small_sweep(spectrum: Signals, centroid: Floats) -> Floats:
     """Return the best of the small sweeps, looking only at the 32 cycles around the centroid."""
     bins = np.rint(2 * centroid).astype(np.intp)[:, None] + fft.ifftshift(np.arange(-32, 32))
-    narrow = fft.ifft(np.take_along_axis(spectrum, bins % spectrum.shape[1], axis=1))[:, :32]
-    peaks = [
-        np.abs(fft.fft(narrow * chirp, 64)).max(axis=1) for chirp in _chirps(_SMALL_SWEEPS, 32)
-    ]
-    return _SMALL_SWEEPS[np.argmax(peaks, axis=0)]
+    narrow = np.take_along_axis(spectrum, bins % spectrum.shape[1], axis=1)
+    best = np.abs(narrow @ _small_sweep_bank()).argmax(axis=1)
+    return _SMALL_SWEEPS[best % len(_SMALL_SWEEPS)]
+
+
+@cache
+def _small_sweep_bank() -> Signals:
+    """Return the matrix from 64 bins to their match with each sweep, 16 half-cycles either way."""
+    signals = fft.ifft(np.eye(64, dtype=np.complex64))[:, :32, None] * _chirps(_SMALL_SWEEPS, 32).T
+    return fft.fft(signals, 64, axis=1)[:, np.arange(-16, 17)].reshape(64, -1)
 
 
 def _best_chirp(
