@@ -16,7 +16,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from skjam.classifiers import RVMClassifier
 from skjam.datasets import make_emitters
-from skjam.features import CLACFeatures, SHLAReducer, WVDAutoTerm
+from skjam.features import CLACFeatures, SHLAReducer, WVDAutoTerm, unpack_auto_terms, wigner_ville
 from skjam.pipelines import make_emitter_pipeline
 
 
@@ -43,7 +43,7 @@ def print_table(header, rows):
 
 
 def score_on_protocol(quick):
-    seeds, n_train, n_test = ([0], 20, 10) if quick else ([0, 1, 2], 200, 500)
+    seeds, n_train, n_test = ([3], 20, 10) if quick else ([3, 4, 5], 200, 500)
     snrs_db = [-5, 10] if quick else [-10, -5, 0, 10, 30]
     scores = {}
     for seed in seeds:
@@ -61,6 +61,28 @@ def score_on_protocol(quick):
         for name, table in scores.items()
     ]
     print_table(["model", *(f"{snr_db} dB" for snr_db in snrs_db)], rows)
+
+
+def cross_term_share(image, frequencies, separation):
+    """Return the energy midway between two carriers at +-separation / 2 over that on them."""
+    energy, distance = np.sum(image**2, axis=0), np.abs(frequencies) / separation
+    return energy[distance < 0.25].sum() / energy[np.abs(distance - 0.5) < 0.25].sum()
+
+
+def measure_cross_terms():
+    t = np.arange(2048) - 1024
+    noise = np.random.default_rng(0).normal(scale=np.sqrt(0.05), size=4096).view(complex)
+    rows = []
+    for separation in (0.005, 0.01, 0.02, 0.2):
+        X = [(np.abs(t) < 500) * 2 * np.cos(np.pi * separation * t) + noise]
+        axis = np.fft.fftshift(np.fft.fftfreq(4096))
+        before = cross_term_share(wigner_ville(X)[0], axis, separation)
+        kept = unpack_auto_terms(WVDAutoTerm().fit_transform(X))
+        after = cross_term_share(kept.images[0], kept.frequencies[0], separation)
+        fall = f"{10 * np.log10(before / after):.0f} dB" if after else "none is left"
+        rows.append([f"{1000 * separation:g} MHz", fall])
+    print("\nTwo simultaneous 1 us pulses, each at 10 dB, sampled at 1 GHz.\n")
+    print_table(["carriers apart", "fall in cross-term energy, relative to auto-terms"], rows)
 
 
 def log_spectrum(X):
@@ -94,3 +116,4 @@ if __name__ == "__main__":
         score_on_file(arguments.data, arguments.quick)
     else:
         score_on_protocol(arguments.quick)
+        measure_cross_terms()

@@ -32,8 +32,10 @@ def auto_terms(
     records: Signals, grid_shape: tuple[int, int], energy_fraction: float, window_scales: Floats
 ) -> tuple[Floats, Zooms]:
     """Return the auto-terms of unit-power records, with a peak of one, and the zooms they cover."""
-    # The zoom ignores no more energy than the auto-terms may. The last thousandth is all sidelobes.
-    zooms, noise_power = find_zooms(records, tail=np.clip((1 - energy_fraction) / 2, 0.001, 0.1))
+    # Long tails keep the measured extents clear of sidelobes, which noise hides. But each must hold
+    # less energy than the auto-terms leave out, or the zoom could cut off one of them.
+    tail = min(max(0.75 * (1 - energy_fraction), 0.001), 0.15)
+    zooms, noise_power = find_zooms(records, tail)
     zooms = fit_to_fft(zooms)
     images, energy = zoomed_distributions(records, zooms, grid_shape, window_scales)
     energy -= noise_power[:, None, None].astype(np.float32)

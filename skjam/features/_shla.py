@@ -83,9 +83,9 @@ class SHLAReducer(TransformerMixin, BaseEstimator):
     passthrough : sequence of int or str, optional
         Columns that bypass the autoencoder and follow the hidden values unchanged, in the order
         given. Names need a DataFrame as input. By default every column is reduced.
-    weight_decay : float, default=1e-3
+    weight_decay : float, default=3e-3
         Positive penalty on the squared weights. Directions that hold less than about this share
-        of the total variance are dropped, so the default keeps all but a trace.
+        of the total variance are dropped, so the default drops only traces, which noise upsets.
     max_iter : int, default=500
         Limit on L-BFGS iterations, far above what the defaults need. Reaching it gives a
         ``ConvergenceWarning``.
@@ -133,7 +133,7 @@ class SHLAReducer(TransformerMixin, BaseEstimator):
         *,
         target_weight: float = 1.0,
         passthrough: Sequence[int] | Sequence[str] | None = None,
-        weight_decay: float = 1e-3,
+        weight_decay: float = 3e-3,
         max_iter: int = 500,
         tol: float = 1e-6,
         random_state: Seed = None,

@@ -27,9 +27,9 @@ _FURTHER_COMPONENT_MARGIN = 8.0
 _OUTLINE_THRESHOLD = 4.0
 # Ignoring what lies this far below the peak keeps sidelobes from widening the zoom as SNR rises.
 _DYNAMIC_RANGE = 300.0
-# Room around the measured extents. Spectra have longer tails than envelopes.
-_TIME_MARGIN = 1.6
-_FREQUENCY_MARGIN = 2.0
+# Size of the zoom over that of a signal of even density. Spectra have longer tails than envelopes.
+_TIME_MARGIN = 1.28
+_FREQUENCY_MARGIN = 1.8
 
 
 class Zooms(NamedTuple):
@@ -166,11 +166,12 @@ def _tighten(records: Signals, outlines: Zooms, noise_power: Floats, tail: float
         in_gate = inside(start[rows] / spacing, stop[rows] / spacing, size)
         noise_per_instant = (noise_power * n_bins * n_fft)[rows]
         times[:, rows] = spacing * _central_interval(envelopes, in_gate, noise_per_instant, tail)
+    measured_share = 1 - 2 * tail
     return Zooms(
         time=times.mean(axis=0),
-        duration=np.maximum((times[1] - times[0]) * _TIME_MARGIN, 2.0),
+        duration=np.maximum((times[1] - times[0]) / measured_share * _TIME_MARGIN, 2.0),
         frequency=((first_bin + bins.mean(axis=0)) / n_fft + 0.5) % 1 - 0.5,
-        bandwidth=np.minimum((bins[1] - bins[0]) / n_fft * _FREQUENCY_MARGIN, 1.0),
+        bandwidth=np.minimum((bins[1] - bins[0]) / n_fft / measured_share * _FREQUENCY_MARGIN, 1.0),
     )
 
 
