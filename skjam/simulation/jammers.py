@@ -1,10 +1,12 @@
 """One function per kind of jamming. The simulator sets each one's power, phase and start."""
 
+from collections.abc import Iterable
+from itertools import accumulate
+
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import fft
 
-from skjam.simulation.waveforms import Signal, phasor
+from skjam.simulation.waveforms import Signal, phasor, real_white_noise
 
 
 def isrj(pulse: Signal, slice_length: int, n_repeats: int) -> Signal:
@@ -26,7 +28,7 @@ def noise_am(
     rng: np.random.Generator, n_samples: int, sample_rate: float, carrier: float, bandwidth: float
 ) -> Signal:
     """Return a carrier (Hz) times ``1 + u``: real unit-variance noise, ``bandwidth`` Hz wide."""
-    noise = rng.standard_normal(n_samples, dtype=np.float32)
+    noise = real_white_noise(rng, n_samples)
     if bandwidth < sample_rate:
         kept = fft.rfftfreq(n_samples, 1 / sample_rate) <= bandwidth / 2
         noise = fft.irfft(fft.rfft(noise) * kept, n_samples)
@@ -49,13 +51,13 @@ def noise_fm(
     """
     sweeps = rng.random() + np.arange(n_samples) * (1 / (period * sample_rate))
     frequency = (sweeps - np.floor(sweeps) - 0.5) * (sweep / sample_rate)
-    frequency += rng.standard_normal(n_samples, dtype=np.float32) * (deviation / sample_rate)
+    frequency += real_white_noise(rng, n_samples) * (deviation / sample_rate)
     return phasor(np.cumsum(frequency))
 
 
-def dense_false_target(rng: np.random.Generator, pulse: Signal, gaps: ArrayLike) -> Signal:
+def dense_false_target(rng: np.random.Generator, pulse: Signal, gaps: Iterable[int]) -> Signal:
     """Return copies of the pulse, each with its own phase, ``gaps`` samples after the last."""
-    starts = [0, *np.cumsum(gaps, dtype=int).tolist()]
+    starts = [0, *accumulate(gaps)]
     signal = np.zeros(starts[-1] + len(pulse), np.complex64)
     for start, phase in zip(starts, phasor(rng.random(len(starts))), strict=True):
         signal[start : start + len(pulse)] += phase * pulse

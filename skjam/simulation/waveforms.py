@@ -20,6 +20,9 @@ def phasor(cycles: NDArray[np.floating]) -> Signal:
     return signal
 
 
+_DIRECTIONS = phasor((np.arange(2**12) + 0.5) / 2**12)
+
+
 def radar_pulse(
     n_samples: int,
     sample_rate: float,
@@ -47,6 +50,12 @@ def frank_code(n_steps: int) -> tuple[float, ...]:
 
 def white_noise(rng: np.random.Generator, n_samples: int) -> Signal:
     """Return circular Gaussian noise of unit power."""
-    parts = rng.standard_normal(2 * n_samples, dtype=np.float32)
-    parts *= np.float32(np.sqrt(0.5))
-    return parts.view(np.complex64)
+    # Box and Muller's method with tabulated angles: under half the time of standard_normal.
+    bits = rng.bit_generator.random_raw(n_samples).astype("<u8", copy=False)
+    uniform = (bits.view("<u4")[::2].astype(np.float32) + 0.5) * 2.0**-32
+    return _DIRECTIONS.take(bits.view("<u2")[3::4] >> 4) * np.sqrt(-np.log(uniform))
+
+
+def real_white_noise(rng: np.random.Generator, n_samples: int) -> NDArray[np.float32]:
+    """Return real Gaussian noise of unit variance."""
+    return white_noise(rng, (n_samples + 1) // 2).view(np.float32)[:n_samples] * 2**0.5

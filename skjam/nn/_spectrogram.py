@@ -1,0 +1,287 @@
+"""The default neural classifier."""
+
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from itertools import count
+from math import ceil, sqrt
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import check_is_fitted
+from skorch.callbacks import LRScheduler
+from torch import Tensor
+
+from skjam._validation import Records, Seed, check_choice, check_number
+from skjam.nn._augmentation import Augmenter, K
+from skjam.nn._base import NeuralClassifier, check_channels, record_loader
+from skjam.nn._spectrogram_network import IMAGE_LAYERS, SpectrogramNetwork
+from skjam.nn._training import Batches, Indices, to_targets
+from skjam.nn._views import Views, view_channels
+
+_SWITCHES = ("time_shift", "random_phase", "add_noise", "mix_records")
+_WARM_UP_SHARE = 0.1
+
+
+class SpectrogramCNNClassifier(NeuralClassifier):
+    """A compact, shift-invariant network for any IQ classes, multi-label or multi-class.
+
+    It sees spectrograms, the spectra of the record and of its powers, the envelope and the lag
+    product, so it tells phase codes apart as well as shapes in time and frequency. Records are
+    read a batch at a time: a memory-mapped ``X`` may be larger than memory.
+
+    A multi-label model also trains on white noise with no label, so that it stays quiet without
+    clean records. If one of the labels looks like white noise itself (barrage), that and
+    ``add_noise`` are left out.
+
+    Parameters
+    ----------
+    max_epochs : int, default=None
+        None is 30 epochs for 1,500 records, and scales with the inverse square root of their
+        number: small sets get enough steps, and large ones finish.
+    batch_size : int, default=32
+    lr : float, default=0.01
+        AdamW's peak learning rate, in one linear cycle.
+    channels : four ints, default=(16, 32, 32, 48)
+        Widths of the spectrogram's convolutions. Wider is slower and suits large sets.
+    pulse : array-like of shape (n_pulse_samples,), default=None
+        The radar's own waveform at the records' sample rate, for matched-filter views.
+    init : fitted SpectrogramCNNClassifier or its ``weights_``, default=None
+        Starting weights, which survive ``clone``. The output layer starts afresh unless it is
+        for the same labels (or, given weights alone, the same number of them).
+    time_shift : bool, default=True
+        Shift training records circularly by up to a sixteenth of their length.
+    random_phase : bool, default=True
+        Rotate them. No view depends on the overall phase, so this only varies the sums.
+    add_noise : bool, default=True
+        Add noise, 10 to 30 dB under the record, to a quarter of them.
+    mix_records : bool, default=True
+        Sum multi-label records that share no label, which teaches unseen combinations.
+    frequency_shift : bool or float, default=False
+        Shift them in frequency by up to this share of the sample rate; True is 0.5, the whole
+        band. Off, because a carrier frequency often is the label.
+    validation_fraction : float, default=0
+        Share of the records held out to report ``valid_loss``, which ``EarlyStopping`` needs.
+    callbacks : list of skorch callbacks, default=None
+    device : {"cpu", "cuda", "auto"}, default="cpu"
+        A fitted model predicts on the CPU wherever there is no GPU.
+    verbose : int, default=0
+        1 shows a progress bar.
+    random_state : int, Generator, RandomState or None, default=None
+
+    Attributes
+    ----------
+    history_ : list of dict
+        Per epoch: ``stage``, ``epoch``, ``train_loss``, and what callbacks record.
+    weights_ : dict of ndarray
+    classes_ : ndarray
+        The classes, or the column numbers of a multi-label ``y``.
+    label_names_ : ndarray
+        The column names, if ``y`` was a multi-label DataFrame.
+
+    Examples
+    --------
+    >>> from skjam.datasets import make_jamming
+    >>> X, Y = make_jamming(2, random_state=0)
+    >>> SpectrogramCNNClassifier(max_epochs=2).fit(X, Y).predict(X).shape
+    (32, 4)
+    """
+
+    def __init__(
+        self,
+        *,
+        max_epochs: int | None = None,
+        batch_size: int = 32,
+        lr: float = 0.01,
+        channels: Sequence[int] = (16, 32, 32, 48),
+        pulse: ArrayLike | None = None,
+        init: Any = None,
+        time_shift: bool = True,
+        random_phase: bool = True,
+        add_noise: bool = True,
+        mix_records: bool = True,
+        frequency_shift: bool | float = False,
+        validation_fraction: float = 0.0,
+        callbacks: Sequence[Any] | None = None,
+        device: str = "cpu",
+        verbose: int = 0,
+        random_state: Seed = None,
+    ) -> None:
+        self.max_epochs = max_epochs
+        self.batch_size = batch_size
+        self.lr = lr
+        self.channels = channels
+        self.pulse = pulse
+        self.init = init
+        self.time_shift = time_shift
+        self.random_phase = random_phase
+        self.add_noise = add_noise
+        self.mix_records = mix_records
+        self.frequency_shift = frequency_shift
+        self.validation_fraction = validation_fraction
+        self.callbacks = callbacks
+        self.device = device
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def __sklearn_clone__(self) -> Self:
+        twin: Self = super().__sklearn_clone__()
+        if hasattr(self.init, "weights_"):
+            twin.init = deepcopy(self.init)  # A clone of it would be unfitted.
+        return twin
+
+    def _check_parameters(self) -> None:
+        if self.max_epochs is not None:
+            check_number("max_epochs", self.max_epochs, at_least=1, integer=True)
+        for name in _SWITCHES:
+            check_choice(name, getattr(self, name), (True, False))
+        if not isinstance(self.frequency_shift, bool | np.bool_):
+            check_number("frequency_shift", self.frequency_shift, at_least=0, at_most=0.5)
+
+    def _build_network(self, rng: np.random.Generator) -> SpectrogramNetwork:
+        return SpectrogramNetwork(rng, **self.architecture_)
+
+    def _fit_network(
+        self,
+        records: Records,
+        labels: Indices,
+        training_rows: Indices,
+        validation_rows: Indices,
+        rng: np.random.Generator,
+    ) -> SpectrogramNetwork:
+        pulse = self._unit_pulse(records.n_samples)
+        self.architecture_ = {
+            "channels": check_channels(self.channels, len(IMAGE_LAYERS)),
+            "pulse_length": len(pulse),
+            "n_outputs": len(self.classes_),
+        }
+        network = self._build_network(rng)
+        if self.init is not None:
+            self._load_starting_weights(network)
+        network.pulse.copy_(torch.view_as_real(torch.from_numpy(pulse)))
+        network.to(self._device())
+        augment = self._augmenter(records, labels, training_rows, rng)
+
+        n_epochs = self.max_epochs or ceil(30 * sqrt(1500 / len(training_rows)))
+        n_steps = n_epochs * ceil(len(training_rows) / self.batch_size)
+        steps = count()
+
+        def load(rows: Indices) -> tuple[Tensor, Tensor]:
+            batch, targets = augment(records.unit_power(rows), labels[rows], next(steps) / n_steps)
+            return torch.from_numpy(batch), to_targets(targets)
+
+        def one_cycle(step: int) -> float:
+            rising = (step + 1) / (_WARM_UP_SHARE * n_steps)
+            return min(1, rising, (1 - step / n_steps) / (1 - _WARM_UP_SHARE))
+
+        schedule = LRScheduler("LambdaLR", lr_lambda=one_cycle, step_every="batch")
+        self._train(
+            network,
+            Batches(training_rows, load, rng),
+            validation_rows,
+            record_loader(records, labels),
+            stage="train",
+            multilabel=self.multilabel_,
+            max_epochs=n_epochs,
+            callbacks=[schedule, *(self.callbacks or ())],
+            optimizer=torch.optim.AdamW,
+            optimizer__betas=(0.9, 0.98),
+            optimizer__weight_decay=K.get("wd", 0.05),
+            optimizer__fused=True,
+        )
+        return network
+
+    def _unit_pulse(self, n_samples: int) -> NDArray[np.complex64]:
+        if self.pulse is None:
+            return np.zeros(0, np.complex64)
+        if np.ndim(self.pulse) == 0:
+            raise ValueError(f"pulse must be an array of IQ samples; got {self.pulse!r}.")
+        pulse = Records(np.asarray(self.pulse)[None], "pulse").unit_power()[0]
+        if len(pulse) > n_samples or not pulse.any():
+            raise ValueError(f"pulse must be non-zero and fit in a record of {n_samples} samples.")
+        return pulse
+
+    def _load_starting_weights(self, network: SpectrogramNetwork) -> None:
+        weights = self.init
+        same_labels = True
+        if hasattr(self.init, "predict_proba"):
+            check_is_fitted(self.init)
+            weights = getattr(self.init, "weights_", None)
+            same_labels = all(
+                np.array_equal(getattr(self, name, ()), getattr(self.init, name, ()))
+                for name in ("multilabel_", "classes_", "label_names_")
+            )
+        if not isinstance(weights, Mapping):
+            raise ValueError(
+                f"init must be a fitted SpectrogramCNNClassifier or its weights_: {self.init!r}."
+            )
+        for name, tensor in network.state_dict().items():
+            fits = name in weights and np.shape(weights[name]) == tensor.shape
+            is_head = name.startswith("head.")
+            if fits and (same_labels or not is_head):
+                tensor.copy_(torch.tensor(weights[name]))
+            elif not is_head and name != "pulse":
+                raise ValueError(
+                    f"init does not fit this network at {name}: both need the same channels, "
+                    "and both or neither a pulse."
+                )
+
+    def _augmenter(
+        self,
+        records: Records,
+        labels: Indices,
+        rows: Indices,
+        rng: np.random.Generator,
+    ) -> Augmenter:
+        is_real = not records.unit_power(rows[:64]).imag.any()
+        if is_real and self.frequency_shift:
+            raise ValueError("frequency_shift needs complex records, but these are real.")
+        augmenter = Augmenter(
+            rng,
+            records.n_samples,
+            is_real,
+            time_shift=self.time_shift,
+            frequency_shift=min(float(self.frequency_shift), 0.5),
+            random_phase=self.random_phase,
+            add_noise=self.add_noise,
+            mix_records=self.mix_records and self.multilabel_,
+        )
+        if self.multilabel_:
+            noise = Records(augmenter.plain_noise(96))
+            if self._has_noise_like_label(records, labels, rows, noise):
+                augmenter.add_noise = False
+            else:
+                augmenter.add_plain_noise_record = True
+        return augmenter
+
+    def _has_noise_like_label(
+        self,
+        records: Records,
+        labels: Indices,
+        rows: Indices,
+        noise: Records,
+    ) -> bool:
+        """Say whether some label's simplest records typically pass for white noise."""
+
+        def summarise(batch: Tensor) -> Tensor:
+            plain = Views(batch, batch[0, :0])
+            views = [
+                getattr(plain, name)().flatten(2).contiguous() for name in view_channels(False)
+            ]
+            return torch.hstack(
+                [f(v, 2) for v in views for f in (torch.mean, torch.std, torch.amax)]
+            )
+
+        reference = self._apply(summarise, noise)
+        centre, spread = np.median(reference, axis=0), reference.std(axis=0) + 1e-4
+        counts = labels.sum(axis=1)
+        for column in labels.T:
+            having = rows[column[rows] == 1]
+            if len(having):
+                simplest = having[counts[having] == counts[having].min()][:48]
+                typical = np.median(self._apply(summarise, records, simplest), axis=0)
+                # The second term is four standard errors of the median.
+                if np.all(np.abs(typical - centre) < (0.5 + 5 / sqrt(len(simplest))) * spread):
+                    return True
+        return False
