@@ -30,7 +30,7 @@ def default_emitter_pipeline(random_state: Seed = None) -> Pipeline:
     # Where a pulse falls in its record says nothing about who sent it.
     measurements = [name for name in MEASUREMENTS if name != "start"]
     recognizer = NoiseAugmentedClassifier(
-        RampNetworkClassifier(),
+        RampNetworkClassifier(random_state=random_state),
         transformer=PulseFeatures(measurements=measurements),
         random_state=random_state,
     )

@@ -16,7 +16,9 @@ ALLOWED = {
     "metrics": set(),
     "nn": {"classifiers"},
     "datasets": {"simulation"},
-    "pipelines": {"classifiers", "features", "nn"},
+    "pipelines": {"_paper_chain", "_pulse_chain", "classifiers", "nn"},
+    "_paper_chain": {"classifiers", "features"},
+    "_pulse_chain": {"classifiers", "features"},
 }
 
 

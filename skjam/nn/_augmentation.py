@@ -11,16 +11,14 @@ from skjam._validation import Records
 
 Batch = NDArray[np.complex64]
 Labels = NDArray[np.intp]
-import os
 
-K = eval(f"dict({os.environ.get('K', '')})")
 # Enough to move a record against the network's strides; more would often cut a pulse in two.
 _MAX_TIME_SHIFT = 1 / 16
-_NOISE_CHANCE = K.get("nc", 0.25)
-_NOISE_DB = (-30, K.get("nd", -10))
-_MIX_CHANCE = K.get("mc", 0.5)
+_NOISE_CHANCE = 0.15
+_NOISE_DB = (-30, -10)
+_MIX_CHANCE = 0.5
 _MAX_PARTNERS = 3
-_MIX_SPREAD_DB = K.get("sp", 2)
+_MIX_SPREAD_DB = 1
 
 
 @dataclass

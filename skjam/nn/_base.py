@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
 from torch import Tensor, nn
 
 from skjam._validation import (
@@ -102,6 +103,11 @@ class NeuralClassifier(RecordsInputMixin, LabelsMixin, ClassifierMixin, BaseEsti
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "weights_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # On blobs, whose radius is only a gain here.
+        return tags
 
     @abstractmethod
     def _check_parameters(self) -> None:

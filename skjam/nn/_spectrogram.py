@@ -14,7 +14,7 @@ from skorch.callbacks import LRScheduler
 from torch import Tensor
 
 from skjam._validation import Records, Seed, check_choice, check_number
-from skjam.nn._augmentation import Augmenter, K
+from skjam.nn._augmentation import Augmenter
 from skjam.nn._base import NeuralClassifier, check_channels, record_loader
 from skjam.nn._spectrogram_network import IMAGE_LAYERS, SpectrogramNetwork
 from skjam.nn._training import Batches, Indices, to_targets
@@ -38,10 +38,11 @@ class SpectrogramCNNClassifier(NeuralClassifier):
     Parameters
     ----------
     max_epochs : int, default=None
-        None is 30 epochs for 1,500 records, and scales with the inverse square root of their
-        number: small sets get enough steps, and large ones finish.
+        None is 20 epochs for 1,500 records, and scales with the inverse square root of their
+        number: small sets get enough steps, and large ones finish. With ``pulse`` it is three
+        times as many, since the extra views pay off only with longer training.
     batch_size : int, default=32
-    lr : float, default=0.01
+    lr : float, default=0.007
         AdamW's peak learning rate, in one linear cycle.
     channels : four ints, default=(16, 32, 32, 48)
         Widths of the spectrogram's convolutions. Wider is slower and suits large sets.
@@ -55,7 +56,7 @@ class SpectrogramCNNClassifier(NeuralClassifier):
     random_phase : bool, default=True
         Rotate them. No view depends on the overall phase, so this only varies the sums.
     add_noise : bool, default=True
-        Add noise, 10 to 30 dB under the record, to a quarter of them.
+        Add noise, 10 to 30 dB under the record, to some of them.
     mix_records : bool, default=True
         Sum multi-label records that share no label, which teaches unseen combinations.
     frequency_shift : bool or float, default=False
@@ -93,7 +94,7 @@ class SpectrogramCNNClassifier(NeuralClassifier):
         *,
         max_epochs: int | None = None,
         batch_size: int = 32,
-        lr: float = 0.01,
+        lr: float = 0.007,
         channels: Sequence[int] = (16, 32, 32, 48),
         pulse: ArrayLike | None = None,
         init: Any = None,
@@ -163,7 +164,9 @@ class SpectrogramCNNClassifier(NeuralClassifier):
         network.to(self._device())
         augment = self._augmenter(records, labels, training_rows, rng)
 
-        n_epochs = self.max_epochs or ceil(30 * sqrt(1500 / len(training_rows)))
+        n_epochs = self.max_epochs or ceil(
+            (60 if len(pulse) else 20) * sqrt(1500 / len(training_rows))
+        )
         n_steps = n_epochs * ceil(len(training_rows) / self.batch_size)
         steps = count()
 
@@ -187,7 +190,7 @@ class SpectrogramCNNClassifier(NeuralClassifier):
             callbacks=[schedule, *(self.callbacks or ())],
             optimizer=torch.optim.AdamW,
             optimizer__betas=(0.9, 0.98),
-            optimizer__weight_decay=K.get("wd", 0.05),
+            optimizer__weight_decay=0.05,
             optimizer__fused=True,
         )
         return network

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_weights
 
-from skjam.nn._augmentation import K
 from skjam.nn._layers import Linear, uniform_parameter
 from skjam.nn._views import Views, view_channels
 
@@ -20,6 +19,8 @@ IMAGE_LAYERS = (((4, 4), (2, 2)), ((3, 3), (2, 2)), ((3, 3), (2, 2)), ((3, 3), (
 _ROW_LAYERS = (((1, 8), (1, 4)), ((1, 8), (1, 4)), ((1, 5), (1, 1)))
 _ROW_CHANNELS = (8, 16, 24)
 _N_HIDDEN = 96
+# About the highest level in a spectrum without lines.
+_NOISE_PEAK = 2
 # Training steps leave each row view out this often, so that one with nothing to tell is not learnt
 # by heart.
 _SKIP_CHANCE = 1 / 3
@@ -86,7 +87,7 @@ class SpectrogramNetwork(nn.Module):
             shapes = zip((n_in, *widths[:-1]), widths, layers, strict=True)
             units = [ConvUnit(n_in, n_out, *layer, rng) for n_in, n_out, layer in shapes]
             self.branches[name] = nn.Sequential(*units)
-            self.n_pooled[name] = 2 * widths[-1]
+            self.n_pooled[name] = 2 * widths[-1] + (n_in if name == "spectrum" else 0)
         self.hidden = Linear(sum(self.n_pooled.values()), _N_HIDDEN, rng)
         self.head = Linear(_N_HIDDEN, n_outputs, rng)
 
@@ -94,19 +95,22 @@ class SpectrogramNetwork(nn.Module):
         """Return the hidden layer's output for complex records of unit power."""
         views, pooled = Views(records, torch.complex(*self.pulse.unbind(1))), []
         for name, branch in self.branches.items():
-            if (
-                self.training
-                and name != "spectrogram"
-                and self.rng.random() < K.get("bd", _SKIP_CHANCE)
-            ):
+            if self.training and name != "spectrogram" and self.rng.random() < _SKIP_CHANCE:
                 pooled.append(self.pulse.new_zeros(len(records), self.n_pooled[name]))
-            else:
-                maps = branch(getattr(views, name)())
-                peaks = functional.max_pool2d(maps, maps.shape[2:]).flatten(1)
-                pooled += [maps.mean(dim=(2, 3)), peaks]
+                continue
+            view = getattr(views, name)()
+            maps = branch(view)
+            pooled += [maps.mean(dim=(2, 3)), _peaks(maps)]
+            if name == "spectrum":
+                # A line is one cell in hundreds, which convolutions take long to find.
+                pooled.append(_peaks(view) - _NOISE_PEAK)
         embeddings: Tensor = self.hidden(torch.cat(pooled, dim=1)).relu()
         return embeddings
 
     def forward(self, records: Tensor) -> Tensor:
         scores: Tensor = self.head(self.embed(records))
         return scores
+
+
+def _peaks(maps: Tensor) -> Tensor:
+    return functional.max_pool2d(maps, list(maps.shape[2:])).flatten(1)

@@ -13,7 +13,7 @@ from skorch.callbacks import Callback, EarlyStopping, EpochScoring
 
 from skjam import MLCRCVCNNClassifier, SpectrogramCNNClassifier
 
-PAPER = {"channels": (4, 8, 8, 8), "n_hidden": 16, "pretrain_epochs": 8}
+PAPER = {"channels": (8, 16, 16, 16), "n_hidden": 16, "pretrain_epochs": 12}
 MODELS = {
     "ML-CR-CV-CNN": MLCRCVCNNClassifier(**PAPER),
     "ML-CV-CNN": MLCRCVCNNClassifier(**PAPER, class_representations=False),
@@ -24,7 +24,7 @@ ALL_COMBINATIONS = list(np.ndindex(2, 2, 2))
 
 @pytest.fixture(params=MODELS)
 def model(request):
-    return clone(MODELS[request.param]).set_params(max_epochs=12, random_state=0)
+    return clone(MODELS[request.param]).set_params(max_epochs=20, random_state=0)
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_progress_is_shown_only_when_asked(model, few, capsys):
 def test_prediction_memory_does_not_grow_with_the_records(model, few):
     model.set_params(max_epochs=1).fit(*few)
     peaks = []
-    for n_records in (1000, 6000):
+    for n_records in (2500, 7500):
         X = np.broadcast_to(few[0][0], (n_records, few[0].shape[1]))
         tracemalloc.start()
         result = model.predict_proba(X)

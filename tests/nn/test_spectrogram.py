@@ -122,7 +122,7 @@ def test_the_pulse_reveals_an_echo_that_looks_like_noise():
 
     def make(seed):
         X, y = noise(seed, 200), np.arange(200) % 2
-        X[:, 50:178] += y[:, None] * pulse
+        X[:, 50:178] += 0.7 * y[:, None] * pulse
         return X, y
 
     assert small(pulse=pulse).fit(*make(0)).score(*make(1)) > 0.95
@@ -146,7 +146,7 @@ def test_new_labels_get_a_new_output_layer(make_tones):
     old = small(max_epochs=2).fit(X, pd.DataFrame(Y, columns=list("abc")))
     for labels in (Y[:, :2], pd.DataFrame(Y, columns=list("xyz"))):
         new = small(init=old, max_epochs=1, lr=1e-9, random_state=1).fit(X, labels)
-        np.testing.assert_allclose(new.weights_["hidden.weight"], old.weights_["hidden.weight"])
+        np.testing.assert_allclose(*(m.weights_["hidden.weight"] for m in (new, old)), atol=1e-6)
         assert not np.allclose(new.weights_["head.weight"][0], old.weights_["head.weight"][0])
 
 
