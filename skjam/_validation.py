@@ -140,7 +140,7 @@ class LabelsMixin:
                 f"X and y have inconsistent numbers of samples: X has {n_rows} rows, "
                 f"but y has shape {labels.shape}."
             )
-        vars(self).pop("label_names_", None)
+        self.__dict__.pop("label_names_", None)
         self.multilabel_ = labels.ndim > 1 and labels.shape[1:] != (1,)
         if self.multilabel_:
             matrix = check_label_matrix(labels, "y")
@@ -182,6 +182,15 @@ def check_label_matrix(labels: ArrayLike, name: str) -> NDArray[np.intp]:
     if not set(np.ravel(matrix).tolist()) <= {0, 1}:
         raise ValueError(f"A multi-label {name} may hold only 0 and 1 (no NaN or other values).")
     return matrix.astype(np.intp)
+
+
+def label_columns(model: Any, output: Any) -> Any:
+    """Return a multi-label model's probabilities as one column per label."""
+    if not isinstance(output, list):
+        return output
+    # Forests, neighbours and MultiOutputClassifier give a table of classes for each label.
+    tables = zip(output, model.classes_, strict=True)
+    return np.column_stack([table @ (seen == 1) for table, seen in tables])
 
 
 def check_number(

@@ -7,7 +7,7 @@ import numpy as np
 import skjam
 from skjam.datasets import make_jamming
 
-# Name: settings of both sets, numbers of jammers in training and test, and whether to give the pulse.
+# Settings of both sets, numbers of jammers in training and test, and whether to give the pulse.
 UNEQUAL = {"jnr_db": 15, "power_ratio_db": 15}
 TASKS = {
     "0dB": ({"jnr_db": 0}, None, None, False),

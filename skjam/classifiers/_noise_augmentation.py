@@ -17,6 +17,7 @@ from skjam._validation import (
     Seed,
     check_number,
     check_range,
+    label_columns,
     make_rng,
 )
 
@@ -207,11 +208,7 @@ class NoiseAugmentedClassifier(
         outputs = []
         for rows in records.batches(_BLOCK_SAMPLES):
             output = getattr(self.estimator_, method)(self._features(self._block(records, rows)))
-            if self.multilabel_ and isinstance(output, list):
-                # Some classifiers give a table per label, with a column per value seen in fit.
-                tables = zip(output, self.estimator_.classes_, strict=True)
-                output = np.column_stack([table @ (values == 1) for table, values in tables])
-            outputs.append(output)
+            outputs.append(label_columns(self.estimator_, output) if self.multilabel_ else output)
         return np.concatenate(outputs)
 
     def __sklearn_tags__(self) -> Tags:

@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupKFold, check_cv
 from sklearn.utils import Tags, _safe_indexing, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
-from skjam._validation import LabelsMixin, Seed, check_number, make_rng
+from skjam._validation import LabelsMixin, Seed, check_number, label_columns, make_rng
 
 Indices = NDArray[np.intp]
 
@@ -85,7 +85,7 @@ class ThresholdCalibrator(LabelsMixin, MetaEstimatorMixin, ClassifierMixin, Base
         """Fit the estimator and the thresholds. Rows of one of ``groups`` are never split."""
         if not hasattr(self.estimator, "predict_proba"):
             raise ValueError(f"estimator must have predict_proba; {self.estimator!r} has none.")
-        vars(self).pop("estimators_", None)
+        self.__dict__.pop("estimators_", None)
         is_prefit = isinstance(self.estimator, FrozenEstimator) or (
             isinstance(self.cv, str) and self.cv == "prefit"
         )
@@ -183,11 +183,7 @@ class ThresholdCalibrator(LabelsMixin, MetaEstimatorMixin, ClassifierMixin, Base
 
     def _probabilities(self, model: Any, X: Any) -> NDArray[np.float64]:
         """Return one column per label or class, whichever layout the model uses."""
-        raw = model.predict_proba(X)
-        if isinstance(raw, list):
-            # Forests, neighbours and MultiOutputClassifier give a table of classes per label.
-            pairs = zip(raw, model.classes_, strict=True)
-            raw = np.column_stack([table[:, seen == 1].sum(axis=1) for table, seen in pairs])
+        raw = label_columns(model, model.predict_proba(X))
         if not self.multilabel_:
             table = np.zeros((len(raw), len(self.classes_)))
             table[:, np.argmax(np.c_[model.classes_] == self.classes_, axis=1)] = raw

@@ -9,9 +9,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from skjam._validation import RecordsInputMixin, check_number
+from skjam.features._arrays import Floats, Signals
 from skjam.features._auto_term_rows import HEADER
 from skjam.features._feature_names import input_feature_names
-from skjam.features._pulse_detection import Floats, Signals
 from skjam.features._zoom import Zooms, find_zooms
 from skjam.features._zoomed_distributions import fit_to_fft, zoomed_distributions
 

@@ -10,7 +10,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skjam._validation import RecordsInputMixin, check_choice, check_number
-from skjam.features._pulse_detection import Detection, Floats, Signals, detect
+from skjam.features._arrays import Floats, Signals
+from skjam.features._pulse_detection import Detection, detect
 from skjam.features._pulse_isolation import Pulses, follow_chirps, isolate
 from skjam.features._pulse_modulation import LAG_DIVISORS, N_PARTS, measure
 

@@ -7,9 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-Floats = NDArray[np.floating]
-Signals = NDArray[np.complexfloating]
-Indices = NDArray[np.intp]
+from skjam.features._arrays import (
+    Floats,
+    Indices,
+    Signals,
+    groups,
+    inside,
+    is_real,
+    power_of,
+    power_of_two,
+)
 
 # Noise is never taken as weaker than this share of a record's power, so SNRs stay finite.
 LEAST_NOISE = 1e-9
@@ -26,27 +33,6 @@ class Detection(NamedTuple):
     span: Floats
     noise: Floats
     mirrored: NDArray[np.bool_]  # whether the record is real
-
-
-def power_of(signals: Signals) -> Floats:
-    """Return the squared magnitude."""
-    magnitude = np.abs(signals)
-    return np.square(magnitude, out=magnitude)
-
-
-def power_of_two(at_least: Floats | float) -> Indices:
-    """Return the next power of two."""
-    return 2 ** np.ceil(np.log2(at_least)).astype(np.intp)
-
-
-def groups(keys: Indices) -> Iterator[tuple[int, Indices]]:
-    """Yield each distinct key with the rows that have it."""
-    return ((int(key), np.flatnonzero(keys == key)) for key in np.unique(keys))
-
-
-def is_real(records: Signals) -> NDArray[np.bool_]:
-    """Tell which records have no imaginary part, and hence a mirrored spectrum."""
-    return ~np.asarray(records.imag.any(axis=-1))
 
 
 def window_length(n_samples: int) -> int:
@@ -109,12 +95,6 @@ def best_run(gains: Floats) -> tuple[Indices, Indices]:
     last = (totals[:, 1:] - lowest).argmax(axis=1)
     start = (totals == lowest[np.arange(len(gains)), last][:, None]).argmax(axis=1)
     return start, last + 1
-
-
-def inside(start: NDArray, stop: NDArray, size: int) -> NDArray[np.bool_]:
-    """Return a (n_records, size) mask of the indices in each ``[start, stop)``."""
-    index = np.arange(size, dtype=np.float32)
-    return (index >= start.astype(np.float32)[:, None]) & (index < stop.astype(np.float32)[:, None])
 
 
 def mean_inside(values: Floats, mask: NDArray[np.bool_]) -> Floats:

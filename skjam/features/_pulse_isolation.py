@@ -11,19 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from skjam.features._arrays import Floats, Indices, Signals, groups, inside, power_of, power_of_two
 from skjam.features._pulse_detection import (
     LEAST_NOISE,
     Detection,
-    Floats,
-    Indices,
-    Signals,
     best_run,
     detect,
-    groups,
-    inside,
     mean_inside,
-    power_of,
-    power_of_two,
     raised_run,
 )
 

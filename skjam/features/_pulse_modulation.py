@@ -9,14 +9,8 @@ from functools import cache
 import numpy as np
 from scipy import fft
 
-from skjam.features._pulse_detection import (
-    LEAST_NOISE,
-    Floats,
-    Signals,
-    inside,
-    power_of,
-    raised_run,
-)
+from skjam.features._arrays import Floats, Signals, inside, power_of
+from skjam.features._pulse_detection import LEAST_NOISE, raised_run
 from skjam.features._pulse_isolation import Pulses, phasor
 
 N_PARTS = 8

@@ -8,15 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import fft, ndimage, special
 
 from skjam._validation import Records, check_number
+from skjam.features._arrays import Floats, Signals, is_real, power_of
 from skjam.features._pulse import check_receiver, measure_pulses
-from skjam.features._pulse_detection import (
-    Floats,
-    Signals,
-    is_real,
-    noise_power,
-    power_of,
-    window_length,
-)
+from skjam.features._pulse_detection import noise_power, window_length
 
 _OVERLAP = 4
 _SMOOTHING = np.array([0.25, 0.5, 0.25])

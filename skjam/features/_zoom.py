@@ -8,15 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-from skjam.features._pulse_detection import (
-    Floats,
-    Indices,
-    Signals,
-    groups,
-    inside,
-    power_of,
-    power_of_two,
-)
+from skjam.features._arrays import Floats, Indices, Signals, groups, inside, power_of, power_of_two
 
 _SHORTEST_WINDOW = 32
 # Thresholds, in units of the noise floor. Noise exceeds log(n_cells) + m somewhere in a

@@ -70,7 +70,7 @@ class NeuralClassifier(RecordsInputMixin, LabelsMixin, ClassifierMixin, BaseEsti
         rng = make_rng(self.random_state)
 
         # A fit that fails or is interrupted must not leave old weights under new labels.
-        vars(self).pop("weights_", None)
+        self.__dict__.pop("weights_", None)
         records = self._validate_records(X, reset=True)
         labels = self._encode_labels(y, len(records))
         rows = rng.permutation(len(records))

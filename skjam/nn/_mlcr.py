@@ -154,7 +154,7 @@ class MLCRCVCNNClassifier(NeuralClassifier):
             "n_outputs": len(self.classes_),
             "attention": attention,
         }
-        vars(self).pop("prototypes_", None)
+        self.__dict__.pop("prototypes_", None)
         network = self._build_network(rng).to(self._device())
         load = record_loader(records, labels)
         if attention:
@@ -216,7 +216,7 @@ class MLCRCVCNNClassifier(NeuralClassifier):
         return prototypes
 
     def _frozen_loader(self, network: ComplexNetwork, records: Records, labels: Indices) -> Loader:
-        """Freeze the early blocks, and return a loader of their output, cached as far as it fits."""
+        """Freeze the early blocks, and return a loader of their output, cached where it fits."""
         network.early_blocks.requires_grad_(False)
 
         def compute(rows: Indices) -> NDArray[np.float32]:

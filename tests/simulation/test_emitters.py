@@ -4,7 +4,7 @@ import pytest
 from skjam import Emitter, EmitterSimulator
 from skjam.datasets import make_emitters
 
-# Table 1 of the paper: bands (MHz), widths (ns), chirp rate (MHz/us) and phase steps (quarter turns).
+# The paper's table: bands (MHz), widths (ns), chirp rate (MHz/us) and phases (quarter turns).
 BARKER = [0, 0, 0, 2, 2, 0, 2]
 FRANK = [0, 0, 0, 0, 0, 1, 2, 3, 0, 2, 0, 2, 0, 3, 2, 1]
 TABLE = [
