@@ -50,7 +50,7 @@ def other_receivers():
     }
 
 
-def evaluate(simulator, snrs_db, seed, n_train, n_test, clock):
+def evaluate(simulator, snrs_db, seed, n_train, n_test):
     """Return the accuracies, the seconds to fit and the records predicted a second at each SNR."""
     rng = np.random.default_rng(seed)
 
@@ -61,15 +61,15 @@ def evaluate(simulator, snrs_db, seed, n_train, n_test, clock):
         return simulator.transform(scenarios), y
 
     X, y = draw(n_train, 30)
-    began = clock()
+    began = time.perf_counter()
     model = make_emitter_pipeline(random_state=seed).fit(X, y)
-    fit_seconds = clock() - began
+    fit_seconds = time.perf_counter() - began
     accuracies, rates = [], []
     for snr_db in snrs_db:
         X, y = draw(n_test, snr_db)
-        began = clock()
+        began = time.perf_counter()
         accuracies.append(np.mean(model.predict(X) == y))
-        rates.append(len(X) / (clock() - began))
+        rates.append(len(X) / (time.perf_counter() - began))
     return accuracies, fit_seconds, rates
 
 
@@ -78,10 +78,10 @@ def print_table(header, rows):
         print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def report_protocol(quick, clock):
+def report_protocol(quick):
     snrs_db = (-10, -5, 10) if quick else (-15, -10, -5, 0, 5, 10, 20, 30)
     seeds, sizes = ([0], (40, 100)) if quick else ([0, 1, 2], (200, 500))
-    runs = [evaluate(EmitterSimulator(), snrs_db, seed, *sizes, clock) for seed in seeds]
+    runs = [evaluate(EmitterSimulator(), snrs_db, seed, *sizes) for seed in seeds]
     accuracies, fit_seconds, rates = (np.transpose(column) for column in zip(*runs, strict=True))
     print_table(
         ["SNR (dB)", "accuracy", "range over seeds", "records/s"],
@@ -93,11 +93,11 @@ def report_protocol(quick, clock):
     print(f"\nFitting {6 * sizes[0]:,} records takes {np.median(fit_seconds):.1f} s.")
 
 
-def report_other_tables(quick, clock):
+def report_other_tables(quick):
     snrs_db, sizes = (-10, -5, 0, 10, 30), (15, 15) if quick else (200, 200)
     rows = []
     for name, simulator in other_receivers().items():
-        accuracies, _, rates = evaluate(simulator, snrs_db, 0, *sizes, clock)
+        accuracies, _, rates = evaluate(simulator, snrs_db, 0, *sizes)
         rows.append([name, *(f"{a:.3f}" for a in accuracies), f"{np.median(rates):,.0f}"])
     print_table(["table", *(f"{snr} dB" for snr in snrs_db), "records/s"], rows)
 
@@ -120,18 +120,16 @@ def report_captures(path, quick):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--quick", action="store_true", help="one seed and fewer records")
-    parser.add_argument("--cpu-time", action="store_true", help="time by CPU, on a busy machine")
     task = parser.add_mutually_exclusive_group()
     task.add_argument("--tables", action="store_true", help="score other emitter tables")
     task.add_argument("--rtl433", metavar="FILE", help="score the captures in this .npz file")
     args = parser.parse_args()
-    clock = time.process_time if args.cpu_time else time.perf_counter
     if args.rtl433:
         report_captures(args.rtl433, args.quick)
     elif args.tables:
-        report_other_tables(args.quick, clock)
+        report_other_tables(args.quick)
     else:
-        report_protocol(args.quick, clock)
+        report_protocol(args.quick)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ The comparison needs tftb, which pins an old NumPy: pip install --no-deps tftb
 """
 
 import argparse
-import time
 import timeit
 from functools import partial
 
@@ -64,16 +63,14 @@ def time_chain(seconds, n_per_emitter):
         print(f"| {name} | {taken:.2f} | {len(X) / taken:.0f} |")
 
 
-def least_seconds(job, timer, repeats):
-    return min(timeit.repeat(job, timer=timer, repeat=repeats, number=1))
+def least_seconds(job, repeats):
+    return min(timeit.repeat(job, repeat=repeats, number=1))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a small run, to check the script")
-    parser.add_argument("--cpu-time", action="store_true", help="for one core of a busy machine")
-    arguments = parser.parse_args()
-    quick, timer = arguments.quick, time.process_time if arguments.cpu_time else time.perf_counter
-    seconds = partial(least_seconds, timer=timer)
-    compare_with_tftb(partial(seconds, repeats=1 if quick else 9), [128] if quick else [512, 2048])
-    time_chain(partial(seconds, repeats=1 if quick else 3), 10 if quick else 200)
+    quick = parser.parse_args().quick
+    lengths = [128] if quick else [512, 2048]
+    compare_with_tftb(partial(least_seconds, repeats=1 if quick else 9), lengths)
+    time_chain(partial(least_seconds, repeats=1 if quick else 3), 10 if quick else 200)

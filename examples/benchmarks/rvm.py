@@ -40,16 +40,16 @@ def emitters(n_rows, seed):
 
 
 def measure(make_model, split):
-    """Return the CPU seconds to fit, the CPU seconds to predict a row, and the test accuracy."""
+    """Return the seconds to fit, the seconds to predict a row, and the test accuracy."""
     X_train, X_test, y_train, y_test = split
     model = make_model(kernel="rbf", gamma=1 / (X_train.shape[1] * X_train.var()))
-    start = time.process_time()
+    start = time.perf_counter()
     model.fit(X_train, y_train)
-    fitted = time.process_time()
+    fitted = time.perf_counter()
     predicted = model.predict(X_test)
     return (
         fitted - start,
-        (time.process_time() - fitted) / len(X_test),
+        (time.perf_counter() - fitted) / len(X_test),
         np.mean(predicted == y_test),
     )
 
@@ -75,7 +75,7 @@ def report_large_fit(n_rows):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     print(
-        f"\nskjam fits {n_rows:,} emitter rows in {seconds:.1f} CPU seconds and allocates at most "
+        f"\nskjam fits {n_rows:,} emitter rows in {seconds:.1f} seconds and allocates at most "
         f"{peak / 1e9:.2f} GB; accuracy {accuracy:.3f}."
     )
 
@@ -85,8 +85,8 @@ def main():
     parser.add_argument("--quick", action="store_true", help="tiny sets, to check that it runs")
     quick = parser.parse_args().quick
     print(
-        "| data | training rows | splits | model | fit (CPU s) | times skjam's fit "
-        "| predict (CPU µs a row) | accuracy |\n|---|--:|--:|---|--:|--:|--:|--:|"
+        "| data | training rows | splits | model | fit (s) | times skjam's fit "
+        "| predict (µs a row) | accuracy |\n|---|--:|--:|---|--:|--:|--:|--:|"
     )
     n_rows, n_splits = (120, 1) if quick else (1200, 2)
     compare(emitters, n_rows, n_splits, FASTRVM)

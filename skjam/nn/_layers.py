@@ -50,13 +50,13 @@ class ComplexLinear(nn.Module):
         # All times start with the same weights, so the layer begins indifferent to where a pulse
         # falls. From independent weights it memorises positions instead.
         weight = uniform_parameter(rng, _DENSE_BOUND, n_in, 2 * n_out)
-        self.weight = nn.Parameter(weight.repeat(length, 1))
+        self.weight = nn.Parameter(weight.T.repeat(1, length))
         self.scale = 1 / (_DENSE_BOUND * length * n_in**0.5)
         self.bias = nn.Parameter(torch.zeros(2 * n_out))
 
     def forward(self, x: Tensor) -> Tensor:
         parts = x.permute(2, 0, 1, 3).reshape(2 * len(x), -1)
-        by_real, by_imag = (self.scale * Product.apply(parts, self.weight)).chunk(2, dim=1)
+        by_real, by_imag = (self.scale * Product.apply(parts, self.weight.T)).chunk(2, dim=1)
         (real_real, imag_real), (real_imag, imag_imag) = by_real.chunk(2), by_imag.chunk(2)
         return torch.cat([real_real - imag_imag, real_imag + imag_real], dim=1) + self.bias
 

@@ -22,7 +22,11 @@ def _empty(like: Tensor, *shape: int) -> Tensor:
 def _multiply(a: Tensor, b: Tensor) -> Tensor:
     product = _empty(a, *a.shape[:-1], b.shape[-1])
     # With few rows and very many columns, BLAS runs half as fast unless they come in pieces.
-    width = 1024 * torch.get_num_threads() if b.is_cpu and len(b) < 128 else b.shape[-1]
+    width = (
+        1024 * torch.get_num_threads()
+        if b.is_cpu and max(a.shape) < 128 and b.ndim == 2
+        else b.shape[-1]
+    )
     for columns, out in zip(b.split(width, -1), product.split(width, -1), strict=True):
         torch.matmul(a, columns, out=out)
     return product
@@ -35,15 +39,17 @@ class Product(torch.autograd.Function):
     def forward(ctx: Any, a: Tensor, b: Tensor) -> Tensor:
         needs_a, needs_b = ctx.needs_input_grad
         ctx.save_for_backward(a if needs_b else None, b if needs_a else None)
+        ctx.b_is_transposed = not b.is_contiguous()
         return _multiply(a, b)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None]:
         a, b = ctx.saved_tensors
-        return (
-            None if b is None else _multiply(grad, b.mT),
-            None if a is None else _multiply(a.mT, grad),
-        )
+        grad_a = None if b is None else _multiply(grad, b.mT)
+        if a is None:
+            return grad_a, None
+        # In the layout of b, or autograd would copy it.
+        return grad_a, _multiply(grad.mT, a).mT if ctx.b_is_transposed else _multiply(a.mT, grad)
 
 
 class Tiles(torch.autograd.Function):

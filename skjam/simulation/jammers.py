@@ -1,9 +1,12 @@
 """One function per kind of jamming. The simulator sets each one's power, phase and start."""
 
+import cmath
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import accumulate
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
 from skjam.simulation.waveforms import Signal, phasor, real_white_noise
@@ -33,7 +36,7 @@ def noise_am(
         kept = fft.rfftfreq(n_samples, 1 / sample_rate) <= bandwidth / 2
         noise = fft.irfft(fft.rfft(noise) * kept, n_samples)
         noise /= np.sqrt(np.mean(noise**2))
-    return phasor(np.arange(n_samples) * (carrier / sample_rate)) * (1 + noise)
+    return phasor(_sample_numbers(n_samples) * (carrier / sample_rate)) * (1 + noise)
 
 
 def noise_fm(
@@ -49,16 +52,23 @@ def noise_fm(
     The sawtooth spans ``sweep`` Hz around zero every ``period`` seconds, and aliases where it
     leaves the band. The noise has an rms of ``deviation`` Hz.
     """
-    sweeps = rng.random() + np.arange(n_samples) * (1 / (period * sample_rate))
-    frequency = (sweeps - np.floor(sweeps) - 0.5) * (sweep / sample_rate)
+    frequency = _sample_numbers(n_samples) * (1 / (period * sample_rate))
+    frequency += rng.random() - 0.5
+    frequency -= np.rint(frequency)
+    frequency *= sweep / sample_rate
     frequency += real_white_noise(rng, n_samples) * (deviation / sample_rate)
-    return phasor(np.cumsum(frequency))
+    return phasor(np.add.accumulate(frequency))
 
 
 def dense_false_target(rng: np.random.Generator, pulse: Signal, gaps: Iterable[int]) -> Signal:
     """Return copies of the pulse, each with its own phase, ``gaps`` samples after the last."""
     starts = [0, *accumulate(gaps)]
     signal = np.zeros(starts[-1] + len(pulse), np.complex64)
-    for start, phase in zip(starts, phasor(rng.random(len(starts))), strict=True):
-        signal[start : start + len(pulse)] += phase * pulse
+    for start in starts:
+        signal[start : start + len(pulse)] += cmath.rect(1, cmath.tau * rng.random()) * pulse
     return signal
+
+
+@lru_cache(maxsize=1)
+def _sample_numbers(n_samples: int) -> NDArray[np.float64]:
+    return np.arange(n_samples, dtype=float)

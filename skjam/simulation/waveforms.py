@@ -13,13 +13,16 @@ BARKER_7 = (0.0, 0.0, 0.0, np.pi, np.pi, 0.0, np.pi)
 def phasor(cycles: NDArray[np.floating]) -> Signal:
     """Return ``exp(2j * pi * cycles)``."""
     # Whole turns go in double precision; single-precision sines are then exact enough, and fast.
-    angle = (cycles - np.rint(cycles)).astype(np.float32) * np.float32(2 * np.pi)
+    angle = (cycles - np.rint(cycles)).astype(np.float32)
+    angle *= 2 * np.pi
     signal = np.empty(angle.shape, np.complex64)
     signal.real = np.cos(angle)
     signal.imag = np.sin(angle)
     return signal
 
 
+# NumPy scalars, since converting Python's costs as much as the arithmetic on a record.
+_HALF, _TWO_TO_32, _ANGLE_SHIFT = np.float32(0.5), np.float32(2**32), np.uint64(64 - 12)
 _DIRECTIONS = phasor((np.arange(2**12) + 0.5) / 2**12)
 
 
@@ -51,9 +54,10 @@ def frank_code(n_steps: int) -> tuple[float, ...]:
 def white_noise(rng: np.random.Generator, n_samples: int) -> Signal:
     """Return circular Gaussian noise of unit power."""
     # Box and Muller's method with tabulated angles: under half the time of standard_normal.
-    bits = rng.bit_generator.random_raw(n_samples).astype("<u8", copy=False)
-    uniform = (bits.view("<u4")[::2].astype(np.float32) + 0.5) * 2.0**-32
-    return _DIRECTIONS.take(bits.view("<u2")[3::4] >> 4) * np.sqrt(-np.log(uniform))
+    bits = rng.bit_generator.random_raw(n_samples)
+    power = np.log(_TWO_TO_32 / (bits.astype(np.uint32).astype(np.float32) + _HALF))
+    bits >>= _ANGLE_SHIFT
+    return _DIRECTIONS[bits.view(np.int64)] * np.sqrt(power, out=power)
 
 
 def real_white_noise(rng: np.random.Generator, n_samples: int) -> NDArray[np.float32]:

@@ -53,9 +53,9 @@ def test_block_equals_torchs_complex_convolution(batch, length, n_in, n_out, ker
 def test_dense_layer_equals_torchs_complex_product():
     rng = np.random.default_rng(0)
     layer = ComplexLinear(7, 3, 4, rng)
-    layer.weight.data, layer.bias.data = random_tensor(rng, 21, 8), random_tensor(rng, 8)
+    layer.weight.data, layer.bias.data = random_tensor(rng, 8, 21), random_tensor(rng, 8)
     x = random_tensor(rng, 5, 7, 2, 3).requires_grad_()
-    y = as_complex(x, 2).flatten(1) @ (layer.scale * as_complex(layer.weight.view(21, 2, 4), 1))
+    y = as_complex(x, 2).flatten(1) @ (layer.scale * as_complex(layer.weight.T.view(21, 2, 4), 1))
     expected = torch.cat([y.real, y.imag], dim=1) + layer.bias
     assert_same_values_and_gradients(layer(x), expected, [x, layer.weight, layer.bias], rng)
 
