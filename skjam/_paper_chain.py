@@ -55,6 +55,12 @@ class TransferFeatures(RecordsInputMixin, TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: ArrayLike, y: Any = None) -> NDArray[np.float64]:
         """Fit, and return the reduced features of ``X`` without extracting them again."""
+        for name in ("wvd", "clac", "reducer"):
+            if not hasattr(getattr(self, name), "fit_transform"):
+                raise ValueError(
+                    f"{name} must be a transformer; got {getattr(self, name)!r}. To skip the "
+                    "reducer, pass FunctionTransformer()."
+                )
         records = self._validate_records(X, reset=True)
         target = None if self.X_target is None else self._validate_target(self.X_target)
         self.wvd_, self.clac_, self.reducer_ = clone([self.wvd, self.clac, self.reducer])

@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+Indices: TypeAlias = NDArray[np.intp]
 Rows: TypeAlias = slice | NDArray[np.integer]
 
 
@@ -134,7 +135,13 @@ class LabelsMixin:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        labels = _dense(y)
+        try:
+            labels = _dense(y)
+        except ValueError as error:
+            raise ValueError(
+                "The rows of y differ in length. Turn lists of labels into a 0/1 matrix with "
+                "scikit-learn's MultiLabelBinarizer."
+            ) from error
         if labels.ndim == 0 or len(labels) != n_rows:
             raise ValueError(
                 f"X and y have inconsistent numbers of samples: X has {n_rows} rows, "
@@ -149,7 +156,7 @@ class LabelsMixin:
                 self.label_names_ = np.asarray(y.columns, dtype=object)
             return matrix
         labels = column_or_1d(labels, warn=True)
-        assert_all_finite(labels, input_name="y")
+        check_no_missing(labels, "y")
         check_classification_targets(labels)
         self.classes_, indices = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
@@ -170,6 +177,14 @@ class LabelsMixin:
 
 def _dense(values: Any) -> NDArray[Any]:
     return values.toarray() if sparse.issparse(values) else np.asarray(values)
+
+
+def check_no_missing(values: NDArray[Any], name: str) -> None:
+    """Raise a ValueError if 1-D labels hold NaN, infinity, None or pandas' NA."""
+    if values.dtype != object:
+        assert_all_finite(values, input_name=name)
+    elif any(not np.isscalar(value) or value != value for value in values):
+        raise ValueError(f"{name} contains missing values (None, NaN or NA).")
 
 
 def check_label_matrix(labels: ArrayLike, name: str) -> NDArray[np.intp]:
@@ -223,7 +238,8 @@ def check_number(
 
 def check_range(name: str, value: Any, **bounds: Any) -> tuple[Any, Any]:
     """Return ``(low, high)`` from one number or a pair; ``bounds`` are those of check_number."""
-    pair = tuple(value) if isinstance(value, tuple | list | np.ndarray) else (value, value)
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    pair = tuple(value) if isinstance(value, tuple | list) else (value, value)
     if len(pair) != 2:
         raise ValueError(f"{name} must be one number or a (low, high) pair; got {value!r}.")
     for end in pair:

@@ -67,7 +67,7 @@ def make_jamming_scenarios(
     check_number("n_per_combination", n_per_combination, at_least=1, integer=True)
     n_clean = n_per_combination if n_clean is None else n_clean
     check_number("n_clean", n_clean, at_least=0, integer=True)
-    if isinstance(jammers, str) or not 0 < len(jammers) == len(set(jammers)):
+    if np.ndim(jammers) != 1 or not 0 < len(jammers) == len(set(jammers)):
         raise ValueError(f"jammers must be a list of distinct names; got {jammers!r}.")
     for name in jammers:
         check_choice("Each of jammers", name, JAMMERS)

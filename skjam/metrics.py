@@ -55,6 +55,8 @@ def label_accuracy(y_true: ArrayLike, y_pred: ArrayLike, *, label: int | str | N
 
 
 def _matches(y_true: ArrayLike, y_pred: ArrayLike) -> NDArray[np.bool_]:
+    if np.ndim(y_pred) == 1 and np.shape(y_true)[1:] == (1,):
+        y_pred = np.reshape(y_pred, (-1, 1))  # Classifiers predict a single column as 1-D labels.
     truth, predicted = check_label_matrix(y_true, "y_true"), check_label_matrix(y_pred, "y_pred")
     if truth.shape != predicted.shape:
         raise ValueError(f"y_true has shape {truth.shape}, but y_pred has {predicted.shape}.")

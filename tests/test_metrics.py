@@ -19,6 +19,10 @@ def test_agreement_with_scikit_learn(pair):
     assert label_accuracy(*pair).tolist() == [accuracy_score(*column) for column in pair.T.mT]
 
 
+def test_a_single_label_predicted_as_a_vector():
+    assert label_accuracy([[1], [0]], [1, 1]).tolist() == [0.5]
+
+
 def test_as_scorers():
     X, Y = np.zeros((4, 1)), pd.DataFrame({"a": [1, 1, 1, 0], "b": [0, 0, 0, 0]})
     model = DummyClassifier().fit(X, Y)

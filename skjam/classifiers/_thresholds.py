@@ -1,33 +1,41 @@
 """Per-label decision thresholds that maximise F1 on held-out scores."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GroupKFold, check_cv
-from sklearn.utils import Tags, _safe_indexing, get_tags, indexable
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, _safe_indexing, column_or_1d, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
-from skjam._validation import LabelsMixin, Seed, check_number, label_columns, make_rng
-
-Indices = NDArray[np.intp]
+from skjam._validation import (
+    Indices,
+    LabelsMixin,
+    Seed,
+    check_no_missing,
+    check_number,
+    label_columns,
+    make_rng,
+)
 
 
 def best_f1_threshold(truth: NDArray[np.bool_], scores: NDArray[np.floating]) -> float:
     """Return the middle of the gap between scores where ``scores >= threshold`` has the best F1.
 
-    Among equally good gaps the widest wins. Without positives the answer is 0.5.
+    Among equally good gaps the widest wins. Without a positive above zero the answer is 0.5.
     """
-    if not truth.any():
+    if not scores[truth].any():
         return 0.5
     order = np.argsort(-scores)
     upper = scores[order].astype(float)
     lower = np.append(upper[1:], 0)
     f1 = 2 * np.cumsum(truth[order]) / (np.arange(1, len(upper) + 1) + truth.sum())
-    f1[:-1][upper[:-1] == lower[:-1]] = -1  # No threshold parts equal scores.
+    # No threshold parts equal scores, and one of zero would report the label in every record.
+    f1[upper == lower] = -1
     best = np.argmax(np.where(f1 == f1.max(), upper - lower, -1))
     middle = (upper[best] + lower[best]) / 2
     # Between neighbouring floats, the middle may round down onto the score that must stay out.
@@ -73,6 +81,9 @@ class ThresholdCalibrator(LabelsMixin, MetaEstimatorMixin, ClassifierMixin, Base
     (3,)
     """
 
+    # With metadata routing on, the groups of an outer search arrive here unasked.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
     def __init__(
         self, estimator: Any, cv: Any = 0.2, *, refit: bool = False, random_state: Seed = 0
     ) -> None:
@@ -82,7 +93,11 @@ class ThresholdCalibrator(LabelsMixin, MetaEstimatorMixin, ClassifierMixin, Base
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: ArrayLike | None = None) -> Self:
-        """Fit the estimator and the thresholds. Rows of one of ``groups`` are never split."""
+        """Fit the estimator and the thresholds. Rows of one of ``groups`` are never split.
+
+        In a pipeline, pass them as ``thresholdcalibrator__groups``: a search keeps its own
+        ``groups`` to itself.
+        """
         if not hasattr(self.estimator, "predict_proba"):
             raise ValueError(f"estimator must have predict_proba; {self.estimator!r} has none.")
         self.__dict__.pop("estimators_", None)
@@ -91,15 +106,16 @@ class ThresholdCalibrator(LabelsMixin, MetaEstimatorMixin, ClassifierMixin, Base
         )
         if get_tags(self.estimator).input_tags.pairwise and not (self.refit or is_prefit):
             raise ValueError("A precomputed kernel spans all training rows: use refit=True.")
-        X, groups = indexable(X, groups)
+        X, groups = indexable(X, None if groups is None else _group_numbers(groups))
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         if n_rows == 0:
             raise ValueError("X is empty.")
         labels = self._encode_labels(y, n_rows)
         if not self.multilabel_:
             y = self.classes_[labels]
-        elif not hasattr(y, "columns"):
-            y = labels
+        else:
+            # A DataFrame stays one, for its names, but dense and of integers.
+            y = type(y)(labels, columns=y.columns) if hasattr(y, "iloc") else labels
 
         if is_prefit:
             if self.refit:
@@ -152,6 +168,11 @@ class ThresholdCalibrator(LabelsMixin, MetaEstimatorMixin, ClassifierMixin, Base
 
     def _adopt_labels(self, model: Any, y: Any) -> None:
         """Take the classes and label names of a fitted model, which may know more than y shows."""
+        while isinstance(model, Pipeline | FrozenEstimator):
+            model = model[-1] if isinstance(model, Pipeline) else model.estimator
+        if getattr(model, "multilabel_", self.multilabel_) != self.multilabel_:
+            kind = "a 0/1 matrix" if model.multilabel_ else "1-D labels"
+            raise ValueError(f"The estimator was fitted on {kind}, so y must be too.")
         if not self.multilabel_:
             unknown = set(y.tolist()) - set(np.ravel(model.classes_).tolist())
             if unknown:
@@ -172,9 +193,9 @@ class ThresholdCalibrator(LabelsMixin, MetaEstimatorMixin, ClassifierMixin, Base
             if held_out.all() or not held_out.any():
                 raise ValueError(f"Too few rows or groups to hold out cv={self.cv} of {n_rows}.")
             return [(np.flatnonzero(~held_out), np.flatnonzero(held_out))]
-        if not isinstance(self.cv, int | np.integer):
+        if not isinstance(self.cv, int | np.integer | None):
             return check_cv(self.cv, labels, classifier=True).split(X, labels, groups)
-        check_number("cv, as a number of folds,", self.cv, at_least=2, at_most=n_rows)
+        check_number("cv, as a number of folds,", self.cv, at_least=2, at_most=n_rows, integer=True)
         if groups is not None:
             splitter = GroupKFold(self.cv, shuffle=True, random_state=int(rng.integers(2**32)))
             return splitter.split(labels, groups=groups)
@@ -205,6 +226,12 @@ class ThresholdCalibrator(LabelsMixin, MetaEstimatorMixin, ClassifierMixin, Base
         return tags
 
 
+def _group_numbers(groups: ArrayLike) -> Indices:
+    names = column_or_1d(groups, input_name="groups")
+    check_no_missing(names, "groups")
+    return np.unique(names, return_inverse=True)[1]
+
+
 def _by_combination(labels: Indices, rng: np.random.Generator) -> Indices:
     """Return the rows with equal labels side by side, and otherwise in random order."""
     combination = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
@@ -215,7 +242,7 @@ def _hold_out(
     labels: Indices, groups: Any, share: float, rng: np.random.Generator
 ) -> NDArray[np.bool_]:
     """Choose rows or groups evenly over the labels, but never a label's last ones."""
-    units = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    units = np.arange(len(labels)) if groups is None else groups
     present = labels if labels.ndim == 2 else labels[:, None] == np.unique(labels)
     contents = np.zeros((units.max() + 1, present.shape[1]), np.intp)
     np.maximum.at(contents, units, present)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from skjam._validation import Indices
+
 Floats = NDArray[np.floating]
 Signals = NDArray[np.complexfloating]
-Indices = NDArray[np.intp]
 
 
 def power_of(signals: Signals) -> Floats:

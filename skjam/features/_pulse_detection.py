@@ -7,16 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from skjam.features._arrays import (
-    Floats,
-    Indices,
-    Signals,
-    groups,
-    inside,
-    is_real,
-    power_of,
-    power_of_two,
-)
+from skjam._validation import Indices
+from skjam.features._arrays import Floats, Signals, groups, inside, is_real, power_of, power_of_two
 
 # Noise is never taken as weaker than this share of a record's power, so SNRs stay finite.
 LEAST_NOISE = 1e-9
@@ -63,9 +55,15 @@ def noise_power(records: Signals, cells: Floats) -> Floats:
     limit = _quantile_of_positive(frames, 0.1) * (1 + 6 / np.sqrt(cells.shape[2]))
     quiet = mean_inside(frames, (frames > 0) & (frames < limit[:, None]))
     power = power_of(records)
+    duty = np.ones(len(records))
+    # Exact zeros are no part of the envelope: they surround a noise-free pulse.
+    gapped = np.flatnonzero((frames == 0).any(axis=1) & frames.any(axis=1))
+    sounding = power[gapped] > 0
+    duty[gapped] = sounding.mean(axis=1)
+    power[gapped] = np.where(sounding, power[gapped] * duty[gapped, None], 1)
     power -= 1
-    ripple = 1 - np.sqrt(np.maximum(1 - np.vecdot(power, power) / records.shape[1], 0))
-    bound = np.where(ripple < 0.5, np.minimum(quiet, ripple), quiet)
+    ripple = 1 - np.sqrt(np.maximum(1 - np.vecdot(power, power) / (duty * records.shape[1]), 0))
+    bound = np.where(ripple < 0.5, np.minimum(quiet, ripple / duty), quiet)
     return np.maximum(np.minimum(noise, bound), LEAST_NOISE)
 
 

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from skjam.features._arrays import Floats, Indices, Signals, groups, inside, power_of, power_of_two
+from skjam._validation import Indices
+from skjam.features._arrays import Floats, Signals, groups, inside, power_of, power_of_two
 from skjam.features._pulse_detection import (
     LEAST_NOISE,
     Detection,

@@ -112,8 +112,7 @@ def separate_pulses(
     unit = records.unit_power()
     real = bool(is_real(unit)[0])
     cells = power_of(_analyse(unit, window))
-    unpadded = cells[2:-3] if len(cells) > 5 else cells[[len(cells) // 2]]
-    noise = noise_power(unit, unpadded[None])[0]
+    noise = noise_power(unit, _unpadded(cells, unit[0], window)[None])[0]
     noise *= 1 + 3 / np.sqrt(records.n_samples)  # Allow for the error of that estimate.
     levels = cells / max(noise, _LEAST_LEVEL * cells.max())
     footprints = _find_components(levels, real, false_alarm, max_pulses)
@@ -142,6 +141,15 @@ def _one_record(record: ArrayLike) -> Records:
             f"(2, n_samples); got {samples.dtype} of shape {samples.shape}. Pass one row at a time."
         )
     return Records(samples[None], "record")
+
+
+def _unpadded(cells: Floats, record: Signals, length: int) -> Floats:
+    """Return the frames that reach neither past the record nor into zeros at its ends."""
+    hop, sounding = length // _OVERLAP, record != 0
+    first = 2 + -(-sounding.argmax() // hop)
+    stop = len(cells) - 3 + -sounding[::-1].argmax() // hop
+    middle = np.clip((first + stop) // 2, 0, len(cells) - 1)
+    return cells[first:stop] if first < stop else cells[[middle]]
 
 
 def _taper(length: int) -> Floats:

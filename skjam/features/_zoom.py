@@ -8,7 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-from skjam.features._arrays import Floats, Indices, Signals, groups, inside, power_of, power_of_two
+from skjam._validation import Indices
+from skjam.features._arrays import Floats, Signals, groups, inside, power_of, power_of_two
 
 _SHORTEST_WINDOW = 32
 # Thresholds, in units of the noise floor. Noise exceeds log(n_cells) + m somewhere in a

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from skjam.features._arrays import Floats, Indices, Signals, groups, power_of
+from skjam._validation import Indices
+from skjam.features._arrays import Floats, Signals, groups, power_of
 from skjam.features._auto_term_rows import cell_centres
 from skjam.features._zoom import Zooms
 

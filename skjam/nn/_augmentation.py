@@ -1,5 +1,6 @@
 """Label-preserving changes to training batches."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,12 +9,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from skjam._validation import Records
+from skjam.nn._plain_noise import Noise
 
 Batch = NDArray[np.complex64]
 Labels = NDArray[np.intp]
 
 # Enough to move a record against the network's strides; more would often cut a pulse in two.
 _MAX_TIME_SHIFT = 1 / 16
+_PADDING_CHANCE = 0.15
 _NOISE_CHANCE = 0.15
 _NOISE_DB = (-30, -10)
 _MIX_CHANCE = 0.5
@@ -33,26 +36,20 @@ class Augmenter:
     random_phase: bool
     add_noise: bool
     mix_records: bool
-    add_plain_noise_record: bool = False
-    _noise_windows: Batch = field(init=False)
+    _white: Noise = field(init=False)
+    # Each batch gains a record of one of these, with no label.
+    unlabelled_noises: Sequence[Noise] = ()
 
     def __post_init__(self) -> None:
-        # Windows into one long draw cost a fraction of fresh noise for every record.
-        parts = self.rng.standard_normal((2**18 + 8 * self.n_samples, 2), dtype=np.float32)
-        noise = Records(parts[None, :, 0] if self.is_real else parts[None]).unit_power()[0]
-        self._noise_windows = sliding_window_view(noise, self.n_samples)
-
-    def plain_noise(self, n_records: int) -> Batch:
-        """Return records of white noise."""
-        return self._noise_windows[self.rng.integers(len(self._noise_windows), size=n_records)]
+        self._white = Noise(self.rng, self.n_samples, self.is_real)
 
     def __call__(self, batch: Batch, labels: Labels, progress: float) -> tuple[Batch, Labels]:
         """Return a varied batch and its labels; ``progress`` runs from 0 to 1 over training."""
         # Sums and noise change the balance of labels and levels. They fade over the second half,
         # so that the network ends up calibrated on the user's own records.
         strength = min(1, 2 * (1 - progress))
+        reach = int(_MAX_TIME_SHIFT * self.n_samples)
         if self.time_shift:
-            reach = int(_MAX_TIME_SHIFT * self.n_samples)
             wrapped = np.hstack([batch[:, self.n_samples - reach :], batch, batch[:, :reach]])
             starts = self.rng.integers(2 * reach + 1, size=len(batch))
             batch = sliding_window_view(wrapped, self.n_samples, 1)[range(len(batch)), starts]
@@ -69,10 +66,15 @@ class Augmenter:
         if self.add_noise:
             rows = np.flatnonzero(self.rng.random(len(batch)) < strength * _NOISE_CHANCE)
             gains = 10 ** (self.rng.uniform(*_NOISE_DB, (len(rows), 1)) / 20)
-            batch[rows] += gains.astype(np.float32) * self.plain_noise(len(rows))
-        if self.add_plain_noise_record:
-            batch = np.vstack([batch, self.plain_noise(1)])
+            batch[rows] += gains.astype(np.float32) * self._white.draw(len(rows))
+        if self.unlabelled_noises:
+            noise = self.unlabelled_noises[self.rng.integers(len(self.unlabelled_noises))]
+            batch = np.vstack([batch, noise.draw(1)])
             labels = np.vstack([labels, np.zeros_like(labels[:1])])
+        if self.time_shift:
+            # Some shifts leave zeros behind, as in a record padded to length.
+            for row in np.flatnonzero(self.rng.random(len(batch)) < _PADDING_CHANCE):
+                batch[row, self.n_samples - self.rng.integers(reach + 1) :] = 0
         return Records(batch).unit_power(), labels
 
     def _mix(self, batch: Batch, labels: Labels, chance: float) -> tuple[Batch, Labels]:

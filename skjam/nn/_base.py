@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from torch import Tensor, nn
 
 from skjam._validation import (
+    Indices,
     LabelsMixin,
     Records,
     RecordsInputMixin,
@@ -24,8 +25,8 @@ from skjam._validation import (
 from skjam.nn._training import (
     Batches,
     History,
-    Indices,
     Loader,
+    check_callbacks,
     to_probabilities,
     to_targets,
     train,
@@ -62,8 +63,7 @@ class NeuralClassifier(RecordsInputMixin, LabelsMixin, ClassifierMixin, BaseEsti
         check_number("batch_size", self.batch_size, at_least=1, integer=True)
         check_number("lr", self.lr, above=0)
         check_number("validation_fraction", self.validation_fraction, at_least=0, below=1)
-        if not isinstance(self.callbacks, list | tuple | None):
-            raise ValueError(f"callbacks must be a list of skorch callbacks: {self.callbacks!r}.")
+        check_callbacks(self.callbacks, has_validation=self.validation_fraction > 0)
         if self._device() == "cpu" and self.device == "cuda":
             raise ValueError("device='cuda', but torch finds no GPU. Use 'cpu' or 'auto'.")
         self._check_parameters()

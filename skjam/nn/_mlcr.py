@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from skorch.callbacks import LRScheduler
 from torch import Tensor
 
-from skjam._validation import Records, Seed, check_choice, check_number
+from skjam._validation import Indices, Records, Seed, check_choice, check_number
 from skjam.classifiers._lvq import LVQClassifier
 from skjam.nn._base import NeuralClassifier, check_channels, record_loader
 from skjam.nn._complex_network import KERNEL_SIZES, AttentionHead, ComplexNetwork, n_dense_inputs
 from skjam.nn._layers import Linear
-from skjam.nn._training import Batches, Indices, Loader, to_targets
+from skjam.nn._training import Batches, Loader, to_targets
 
 # With their gradient and Adagrad's sums, this many complex weights take 6 GB.
 _MAX_DENSE_WEIGHTS = 2**28
@@ -128,7 +128,7 @@ class MLCRCVCNNClassifier(NeuralClassifier):
         check_choice("class_representations", self.class_representations, (True, False))
 
     def _build_network(self, rng: np.random.Generator) -> ComplexNetwork:
-        return ComplexNetwork(rng, **self.architecture_)
+        return ComplexNetwork(rng, **self.architecture_).float()
 
     def _fit_network(
         self,
@@ -185,7 +185,7 @@ class MLCRCVCNNClassifier(NeuralClassifier):
         else:
             training = Batches(rows, record_loader(records, labels), rng)
         if self.pretrain_epochs:
-            network.head = Linear(2 * self.n_hidden, len(self.classes_), rng)
+            network.head = Linear(2 * self.n_hidden, len(self.classes_), rng).float()
             self._run_stage("pretrain", network, training, rows[:0], training.rows is rows)
             network.head = head
         self.prototypes_ = self._find_prototypes(network.eval(), records, labels, rows, rng)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from functools import partial
 from itertools import count
 from math import ceil, sqrt
 from typing import Any, Self
@@ -9,16 +10,17 @@ from typing import Any, Self
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 from skorch.callbacks import LRScheduler
 from torch import Tensor
 
-from skjam._validation import Records, Seed, check_choice, check_number
+from skjam._validation import Indices, Records, Seed, check_choice, check_number
 from skjam.nn._augmentation import Augmenter
 from skjam.nn._base import NeuralClassifier, check_channels, record_loader
+from skjam.nn._plain_noise import plain_noises, summarise_views, unlike_every_label
 from skjam.nn._spectrogram_network import IMAGE_LAYERS, SpectrogramNetwork
-from skjam.nn._training import Batches, Indices, to_targets
-from skjam.nn._views import Views, view_channels
+from skjam.nn._training import Batches, to_targets
 
 _SWITCHES = ("time_shift", "random_phase", "add_noise", "mix_records")
 _WARM_UP_SHARE = 0.1
@@ -31,9 +33,9 @@ class SpectrogramCNNClassifier(NeuralClassifier):
     product, so it tells phase codes apart as well as shapes in time and frequency. Records are
     read a batch at a time: a memory-mapped ``X`` may be larger than memory.
 
-    A multi-label model also trains on white noise with no label, so that it stays quiet without
-    clean records. If one of the labels looks like white noise itself (barrage), that and
-    ``add_noise`` are left out.
+    A multi-label model also trains on plain noise with no label, white and through the records'
+    own passband, so that it stays quiet without clean records. If one of the labels looks like
+    such noise itself (barrage), that noise and ``add_noise`` are left out.
 
     Parameters
     ----------
@@ -48,11 +50,12 @@ class SpectrogramCNNClassifier(NeuralClassifier):
         Widths of the spectrogram's convolutions. Wider is slower and suits large sets.
     pulse : array-like of shape (n_pulse_samples,), default=None
         The radar's own waveform at the records' sample rate, for matched-filter views.
-    init : fitted SpectrogramCNNClassifier or its ``weights_``, default=None
+    init : fitted SpectrogramCNNClassifier, Pipeline or ``weights_``, default=None
         Starting weights, which survive ``clone``. The output layer starts afresh unless it is
         for the same labels (or, given weights alone, the same number of them).
     time_shift : bool, default=True
-        Shift training records circularly by up to a sixteenth of their length.
+        Shift training records circularly by up to a sixteenth of their length, and in some
+        replace as much of the end by zeros.
     random_phase : bool, default=True
         Rotate them. No view depends on the overall phase, so this only varies the sums.
     add_noise : bool, default=True
@@ -128,20 +131,21 @@ class SpectrogramCNNClassifier(NeuralClassifier):
 
     def __sklearn_clone__(self) -> Self:
         twin: Self = super().__sklearn_clone__()
-        if hasattr(self.init, "weights_"):
-            twin.init = deepcopy(self.init)  # A clone of it would be unfitted.
+        twin.init = deepcopy(self.init)  # A clone of a fitted model would be unfitted.
         return twin
 
     def _check_parameters(self) -> None:
         if self.max_epochs is not None:
             check_number("max_epochs", self.max_epochs, at_least=1, integer=True)
+        if self.init is self:
+            raise ValueError("init cannot be the model itself: pass init=model.weights_.")
         for name in _SWITCHES:
             check_choice(name, getattr(self, name), (True, False))
         if not isinstance(self.frequency_shift, bool | np.bool_):
             check_number("frequency_shift", self.frequency_shift, at_least=0, at_most=0.5)
 
     def _build_network(self, rng: np.random.Generator) -> SpectrogramNetwork:
-        return SpectrogramNetwork(rng, **self.architecture_)
+        return SpectrogramNetwork(rng, **self.architecture_).float()
 
     def _fit_network(
         self,
@@ -198,21 +202,22 @@ class SpectrogramCNNClassifier(NeuralClassifier):
     def _unit_pulse(self, n_samples: int) -> NDArray[np.complex64]:
         if self.pulse is None:
             return np.zeros(0, np.complex64)
-        if np.ndim(self.pulse) == 0:
-            raise ValueError(f"pulse must be an array of IQ samples; got {self.pulse!r}.")
+        shape = np.shape(self.pulse)
+        if len(shape) != 1 and (len(shape) != 2 or 2 not in shape):
+            raise ValueError(f"pulse must be one array of IQ samples; got shape {shape}.")
         pulse = Records(np.asarray(self.pulse)[None], "pulse").unit_power()[0]
         if len(pulse) > n_samples or not pulse.any():
             raise ValueError(f"pulse must be non-zero and fit in a record of {n_samples} samples.")
         return pulse
 
     def _load_starting_weights(self, network: SpectrogramNetwork) -> None:
-        weights = self.init
+        weights = model = self.init[-1] if isinstance(self.init, Pipeline) else self.init
         same_labels = True
-        if hasattr(self.init, "predict_proba"):
-            check_is_fitted(self.init)
-            weights = getattr(self.init, "weights_", None)
+        if hasattr(model, "predict_proba"):
+            check_is_fitted(model)
+            weights = getattr(model, "weights_", None)
             same_labels = all(
-                np.array_equal(getattr(self, name, ()), getattr(self.init, name, ()))
+                np.array_equal(getattr(self, name, ()), getattr(model, name, ()))
                 for name in ("multilabel_", "classes_", "label_names_")
             )
         if not isinstance(weights, Mapping):
@@ -251,40 +256,10 @@ class SpectrogramCNNClassifier(NeuralClassifier):
             mix_records=self.mix_records and self.multilabel_,
         )
         if self.multilabel_:
-            noise = Records(augmenter.plain_noise(96))
-            if self._has_noise_like_label(records, labels, rows, noise):
-                augmenter.add_noise = False
-            else:
-                augmenter.add_plain_noise_record = True
+            noises = plain_noises(records.unit_power(rows[:64]), is_real, rng)
+            summarise = partial(self._apply, summarise_views)
+            quiet = unlike_every_label(noises, summarise, records, labels, rows)
+            augmenter.unlabelled_noises = quiet
+            # Added noise would be an unmarked case of the label that looks like it.
+            augmenter.add_noise &= len(quiet) == len(noises)
         return augmenter
-
-    def _has_noise_like_label(
-        self,
-        records: Records,
-        labels: Indices,
-        rows: Indices,
-        noise: Records,
-    ) -> bool:
-        """Say whether some label's simplest records typically pass for white noise."""
-
-        def summarise(batch: Tensor) -> Tensor:
-            plain = Views(batch, batch[0, :0])
-            views = [
-                getattr(plain, name)().flatten(2).contiguous() for name in view_channels(False)
-            ]
-            return torch.hstack(
-                [f(v, 2) for v in views for f in (torch.mean, torch.std, torch.amax)]
-            )
-
-        reference = self._apply(summarise, noise)
-        centre, spread = np.median(reference, axis=0), reference.std(axis=0) + 1e-4
-        counts = labels.sum(axis=1)
-        for column in labels.T:
-            having = rows[column[rows] == 1]
-            if len(having):
-                simplest = having[counts[having] == counts[having].min()][:48]
-                typical = np.median(self._apply(summarise, records, simplest), axis=0)
-                # The second term is four standard errors of the median.
-                if np.all(np.abs(typical - centre) < (0.5 + 5 / sqrt(len(simplest))) * spread):
-                    return True
-        return False

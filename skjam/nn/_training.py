@@ -8,12 +8,14 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from sklearn.utils import ClassifierTags, Tags, TargetTags
 from skorch import NeuralNet
 from skorch.callbacks import Callback, EarlyStopping
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-Indices: TypeAlias = NDArray[np.intp]
+from skjam._validation import Indices
+
 Loader: TypeAlias = Callable[[Indices], tuple[Any, Tensor]]
 History: TypeAlias = list[dict[str, Any]]
 
@@ -58,6 +60,14 @@ class _Net(NeuralNet):
                 for _, callback in self.callbacks_
             )
 
+    @property
+    def classes_(self) -> Indices:
+        """The encoded classes, which scorers of probabilities ask for."""
+        return np.arange(len(self.module_.head.bias))
+
+    def __sklearn_tags__(self) -> Tags:
+        return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
+
     def predict(self, X: Any) -> NDArray[np.integer]:
         """Return encoded labels, for scoring callbacks."""
         probabilities: NDArray[np.floating] = self.predict_proba(X)
@@ -80,6 +90,20 @@ class _Monitor(Callback):
 
     def on_epoch_end(self, net: NeuralNet, **_: Any) -> None:
         self.bar.set_postfix(loss=net.history[-1, "train_loss"], refresh=False)
+
+
+def check_callbacks(callbacks: Any, has_validation: bool) -> None:
+    """Refuse, before any training, the callbacks that would fail at the end of an epoch."""
+    if not isinstance(callbacks, list | tuple | None):
+        raise ValueError(f"callbacks must be a list of skorch callbacks; got {callbacks!r}.")
+    for item in callbacks or ():
+        callback = item[1] if isinstance(item, tuple) else item
+        if str(getattr(callback, "monitor", "")).startswith("valid_") and not has_validation:
+            raise ValueError(
+                f"{type(callback).__name__} monitors {callback.monitor}: set validation_fraction."
+            )
+        if not getattr(callback, "use_caching", True):
+            raise ValueError("Scoring callbacks need use_caching=True: batches are made on demand.")
 
 
 def train(

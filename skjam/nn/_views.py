@@ -18,13 +18,15 @@ _TIME_STEP = 4
 _MIN_SAMPLES = 128
 # 70 dB under the record's mean power: nothing weaker is told from silence.
 _SILENCE = 1e-7
+_SILENT_BITS = torch.tensor(_WINDOW * _SILENCE, dtype=torch.float32).view(torch.int32).item()
 # Levels are near linear up to this multiple of the floor, which suits weak signals.
 _KNEE = 3
 # Compressed samples of this power are copies of the pulse; noise gets there 1% of the time.
 _PULSE_POWER = 4.5
 # Alternating signs put zero frequency in the middle; each value serves I and Q.
-_TAPER = (torch.hann_window(_WINDOW) ** 0.7 * (-1) ** torch.arange(_WINDOW)).repeat_interleave(2)
-_FREQUENCY = torch.linspace(-2, 2, _SPECTRUM_BINS)
+_SIGNS = (-1) ** torch.arange(_WINDOW)
+_TAPER = (torch.hann_window(_WINDOW).float() ** 0.7 * _SIGNS).repeat_interleave(2)
+_FREQUENCY = torch.linspace(-2, 2, _SPECTRUM_BINS, dtype=torch.float32)
 
 
 def view_channels(has_pulse: bool) -> dict[str, int]:
@@ -145,8 +147,10 @@ def _max_runs(values: Tensor, run: int) -> Tensor:
 def _levels_(power: Tensor) -> Tensor:
     """Overwrite powers with log(1 + power / knee), the knee being set by their geometric mean."""
     # A float's bits, read as an integer, are its logarithm to within 6%, and cost no time.
-    bits = power.clamp_min_(_WINDOW * _SILENCE).view(torch.int32)
-    floor = bits.float().mean(dim=-1, keepdim=True).int().view(torch.float32)
+    excess = power.view(torch.int32).float().sub_(_SILENT_BITS).clamp_min_(0)
+    # Silent cells are padding, and would drag the mean down until noise looked like a signal.
+    mean = excess.sum(-1, keepdim=True) / excess.clamp_max_(1).sum(-1, keepdim=True).clamp_min_(1)
+    floor = mean.add_(_SILENT_BITS).int().view(torch.float32)
     return power.div_(_KNEE * floor).add_(1).log_()
 
 

@@ -44,6 +44,10 @@ class ScenarioSimulator(TransformerMixin, BaseEstimator, ABC, auto_wrap_output_k
             add_signals(record, scenario, rng)
         return records
 
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Let a pipeline set its output type. Records stay a complex array."""
+        return self
+
     @abstractmethod
     def _signal_adder(self, scenarios: NDArray[np.float64]) -> SignalAdder:
         """Check parameters and scenario values, and return what adds a row's signals to noise."""

@@ -121,7 +121,7 @@ class EmitterSimulator(ScenarioSimulator):
             at_least=len(code) / self.sample_rate,
             at_most=self.n_samples / self.sample_rate,
         )
-        if np.ndim(emitter.bands) != 2 or len(emitter.bands) == 0:
+        if not np.iterable(emitter.bands) or {np.shape(b) for b in emitter.bands} != {(2,)}:
             raise ValueError(f"{name}.bands must be a list of (low, high) pairs in hertz.")
         reach = (self.sample_rate - abs(emitter.chirp_rate) * widths[1]) / 2
         bands: list[tuple[float, float]] = []

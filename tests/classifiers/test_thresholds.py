@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import load_iris, make_multilabel_classification
 from sklearn.frozen import FrozenEstimator
@@ -12,6 +13,7 @@ from sklearn.model_selection import GroupKFold, KFold
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from skjam import RVMClassifier, ThresholdCalibrator
@@ -34,8 +36,33 @@ class Echo(ClassifierMixin, BaseEstimator):
 def test_no_threshold_has_a_better_f1(pairs):
     truth, scores = np.transpose([*pairs, (True, 3)])
     truth, scores = truth == 1, scores / 8
-    best = max(f1_score(truth, scores >= threshold) for threshold in set(scores))
+    best = max(f1_score(truth, scores >= threshold) for threshold in set(scores) - {0})
     assert f1_score(truth, scores >= best_f1_threshold(truth, scores)) == pytest.approx(best)
+
+
+def test_positives_that_score_zero_never_switch_a_label_on_for_good():
+    truth = np.array([True, True, False, False])
+    assert best_f1_threshold(truth, np.array([0, 0, 0, 0.2])) == 0.5
+    assert best_f1_threshold(np.r_[True, truth], np.array([0.8, 0, 0, 0, 0])) == 0.4
+
+
+def test_a_fitted_pipelines_labels_must_match():
+    X, Y = make_multilabel_classification(40, n_classes=2, random_state=0)
+    Y = pd.DataFrame(Y, columns=["a", "b"])
+    model = ThresholdCalibrator(make_pipeline(RVMClassifier()).fit(X, Y), "prefit")
+    assert model.fit(X, Y.astype("Sparse[int]")).label_names_.tolist() == ["a", "b"]
+    with pytest.raises(ValueError, match="in order"):
+        model.fit(X, Y[["b", "a"]])
+    with pytest.raises(ValueError, match="0/1 matrix"):
+        model.fit(X, Y["a"])
+
+
+def test_routed_groups_reach_the_calibrator():
+    groups = np.tile(np.arange(10), 6)
+    X, y = np.c_[groups, groups] / 10, np.random.default_rng(0).integers(2, size=60)
+    with config_context(enable_metadata_routing=True):
+        pipe = make_pipeline(ThresholdCalibrator(Echo())).fit(X, y, groups=groups)
+    assert np.unique(pipe[0].estimator_.seen_[:, 0], return_counts=True)[1].tolist() == [6] * 8
 
 
 def test_neighbouring_floats_are_parted():

@@ -250,3 +250,10 @@ def test_best_run_matches_a_brute_force_search(gains):
     best = max(sum(gains[i:j]) for j in range(1, len(gains) + 1) for i in range(j))
     assert start < stop
     assert sum(gains[start:stop]) == best
+
+
+@pytest.mark.parametrize("width", [100, 400, 1500])
+def test_a_noise_free_pulse_has_a_very_high_snr(width):
+    record = np.zeros(2048, complex)
+    record[300 : 300 + width] = np.exp(1.3j * np.arange(width))
+    assert PulseFeatures(measurements=["snr_db"]).fit_transform([record]).item() > 60

@@ -137,3 +137,11 @@ def test_gain_units_and_layout(gain):
 def test_bad_input_is_refused_with_its_cause(record, params, cause):
     with pytest.raises(ValueError, match=cause):
         separate_pulses(record, **params)
+
+
+@pytest.mark.parametrize("padding", [(0, 4096), (3000, 3000)])
+def test_zero_padding_invents_no_pulses(padding):
+    record = np.random.default_rng(0).normal(size=4096).view(complex)
+    assert len(separate_pulses(np.pad(record, padding)).records) == 0
+    record[500:1100] += 4 * np.exp(1.3j * np.arange(600))
+    assert len(separate_pulses(np.pad(record, padding)).records) == 1

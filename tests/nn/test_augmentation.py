@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skjam.nn._augmentation import Augmenter
+from skjam.nn._plain_noise import Noise
 
 KINDS = ("time_shift", "frequency_shift", "random_phase", "add_noise", "mix_records")
 BINS = [10, 50, 90, 130]
@@ -69,6 +70,7 @@ def test_shifts_stay_within_their_limits():
 
 def test_real_signals_stay_real():
     switches = dict.fromkeys(KINDS, True) | {"frequency_shift": 0}
-    batch, _ = augment(tones(LABELS).real.astype("c8"), add_plain_noise_record=True, **switches)
+    noises = [Noise(np.random.default_rng(0), 256, is_real=True)]
+    batch, _ = augment(tones(LABELS).real.astype("c8"), unlabelled_noises=noises, **switches)
     assert len(batch) == 201
     assert not batch.imag.any()

@@ -13,7 +13,7 @@ from skorch.callbacks import Callback, EarlyStopping, EpochScoring
 
 from skjam import MLCRCVCNNClassifier, SpectrogramCNNClassifier
 
-PAPER = {"channels": (8, 16, 16, 16), "n_hidden": 16, "pretrain_epochs": 12}
+PAPER = {"channels": (8, 16, 16, 16), "n_hidden": 16}
 MODELS = {
     "ML-CR-CV-CNN": MLCRCVCNNClassifier(**PAPER),
     "ML-CV-CNN": MLCRCVCNNClassifier(**PAPER, class_representations=False),
@@ -103,6 +103,21 @@ def test_early_stopping_and_scoring_callbacks(model, few):
     assert model.predict(few[0]).shape == (24, 3)
 
 
+def test_scoring_callback_on_probabilities(model, few):
+    scoring = EpochScoring("roc_auc", on_train=True, name="auc")
+    model.set_params(callbacks=[scoring]).fit(few[0], few[1][:, 0])
+    assert model.history_[-1]["auc"] > 0.7
+
+
+def test_torchs_default_type_makes_no_difference(model, few):
+    expected = model.set_params(max_epochs=1).fit(*few).predict_proba(few[0])
+    torch.set_default_dtype(torch.float64)
+    try:
+        np.testing.assert_array_equal(model.fit(*few).predict_proba(few[0]), expected)
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
 def test_divergence_is_an_error(model, few):
     with pytest.raises(ValueError, match="diverged"):
         model.set_params(lr=1e30).fit(*few)
@@ -149,6 +164,10 @@ def test_gpu_and_cpu_agree(model, few):
         ({"channels": (8, 8)}, None, "channels"),
         ({"device": "tpu"}, None, "device"),
         ({"callbacks": EarlyStopping()}, None, "callbacks"),
+        ({"callbacks": [EarlyStopping()]}, None, "validation_fraction"),
+        ({"callbacks": [("f1", EpochScoring("f1", use_caching=False))]}, None, "use_caching"),
+        ({}, ["a", "b", None] * 8, "missing"),
+        ({}, [["a"], ["a", "b"]] * 12, "MultiLabelBinarizer"),
         ({"validation_fraction": 0.99}, None, "leaves no records"),
         ({}, np.full((24, 2), 2), "0 and 1"),
         ({}, np.full((24, 2), np.nan), "NaN"),

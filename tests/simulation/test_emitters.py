@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from sklearn.pipeline import make_pipeline
 
-from skjam import Emitter, EmitterSimulator
+from skjam import Emitter, EmitterSimulator, PulseFeatures
 from skjam.datasets import make_emitters
 
 # The paper's table: bands (MHz), widths (ns), chirp rate (MHz/us) and phases (quarter turns).
@@ -40,6 +41,11 @@ def test_pulses_follow_the_papers_table(index):
     assert np.ptp(widths) > 0.85 * (longest - shortest)
     np.testing.assert_allclose(rates, chirp_rate, atol=0.01)
     assert residuals.max() < 1e-3
+
+
+def test_a_pipeline_with_a_simulator_can_give_data_frames():
+    pipe = make_pipeline(EmitterSimulator(), PulseFeatures()).set_output(transform="pandas")
+    assert pipe.fit_transform([[1, 30, 0]])["snr_db"].item() == pytest.approx(30, abs=1)
 
 
 def test_snr_is_the_power_during_the_pulse():
