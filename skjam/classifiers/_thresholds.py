@@ -193,7 +193,7 @@ class ThresholdCalibrator(LabelsMixin, MetaEstimatorMixin, ClassifierMixin, Base
             if held_out.all() or not held_out.any():
                 raise ValueError(f"Too few rows or groups to hold out cv={self.cv} of {n_rows}.")
             return [(np.flatnonzero(~held_out), np.flatnonzero(held_out))]
-        if not isinstance(self.cv, int | np.integer | None):
+        if hasattr(self.cv, "split") or np.iterable(self.cv):
             return check_cv(self.cv, labels, classifier=True).split(X, labels, groups)
         check_number("cv, as a number of folds,", self.cv, at_least=2, at_most=n_rows, integer=True)
         if groups is not None:

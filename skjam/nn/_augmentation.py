@@ -68,7 +68,7 @@ class Augmenter:
             gains = 10 ** (self.rng.uniform(*_NOISE_DB, (len(rows), 1)) / 20)
             batch[rows] += gains.astype(np.float32) * self._white.draw(len(rows))
         if self.unlabelled_noises:
-            noise = self.unlabelled_noises[self.rng.integers(len(self.unlabelled_noises))]
+            noise = self.unlabelled_noises[int(self.rng.integers(len(self.unlabelled_noises)))]
             batch = np.vstack([batch, noise.draw(1)])
             labels = np.vstack([labels, np.zeros_like(labels[:1])])
         if self.time_shift:
