@@ -7,7 +7,6 @@ import argparse
 import timeit
 from functools import partial
 
-from joblib import effective_n_jobs
 from sklearn.pipeline import make_pipeline
 
 from skjam.classifiers import RVMClassifier
@@ -27,21 +26,15 @@ def compare_with_tftb(seconds, lengths):
         return WignerVilleDistribution(record, n_fbins=n_frequencies).run()
 
     X, _ = make_emitters(1, snr_db=10, random_state=0)
-    thread_counts = sorted({1, effective_n_jobs(-1)})
-    print("| times x frequencies | tftb | " + "".join(f"n_jobs={n} | " for n in thread_counts))
-    print("| --- " * (2 + len(thread_counts)) + "|")
+    print("| times x frequencies | tftb | skjam | times faster |\n|---|---|---|---|")
     for length in lengths:
         record = X[0, :length]
         for n_frequencies in (length, 2 * length):
-            peer = seconds(partial(run_tftb, record, n_frequencies))
-            row = f"| {length} x {n_frequencies} | {1e3 * peer:.1f} ms |"
-            for n_jobs in thread_counts:
-                run = partial(
-                    wigner_ville, record[None], n_frequencies=n_frequencies, n_jobs=n_jobs
-                )
-                ours = seconds(run)
-                row += f" {1e3 * ours:.2f} ms ({peer / ours:.1f} times) |"
-            print(row)
+            peer = 1e3 * seconds(partial(run_tftb, record, n_frequencies))
+            ours = 1e3 * seconds(partial(wigner_ville, record[None], n_frequencies=n_frequencies))
+            print(
+                f"| {length} x {n_frequencies} | {peer:.1f} ms | {ours:.2f} ms | {peer / ours:.1f} |"
+            )
     print()
 
 

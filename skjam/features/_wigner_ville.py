@@ -16,6 +16,7 @@ from skjam._validation import Records, check_number
 # The lag products of one block of instants stay in the CPU's cache until they are transformed.
 _CELLS_PER_BLOCK = 2**17
 _SAMPLES_PER_BATCH = 2**15
+_THREADED_BYTES = 2**22
 # Products of larger samples, summed over the lags, would overflow single precision.
 _LARGEST_SAMPLE = 1e15
 
@@ -40,8 +41,8 @@ def wigner_ville(
         nothing. Fewer bins keep lags up to ``n_frequencies / 2`` samples, which smooths the
         distribution along frequency.
     n_jobs : int, optional
-        Number of threads; -1 uses every core. The default is one, as elsewhere in scikit-learn,
-        so that calls from a parallel search do not compete. The result is the same.
+        Number of threads; -1 uses every core. The default is one for a small result, where
+        starting threads would cost more than it saves, and else every core. The result is the same.
     max_bytes : int, default=2**31
         Largest result to attempt. The result grows with the square of the record length, so a
         long record is refused before it exhausts memory. The default admits 64 records of 2,048
@@ -77,7 +78,7 @@ def wigner_ville(
     check_number("max_bytes", max_bytes, above=0)
     if n_jobs is not None:
         check_number("n_jobs", n_jobs, integer=True)
-    n_frequencies, n_threads = int(n_frequencies), effective_n_jobs(n_jobs)
+    n_frequencies = int(n_frequencies)
     n_bytes = 4 * len(records) * n_samples * n_frequencies
     if n_bytes > max_bytes:
         raise ValueError(
@@ -86,6 +87,7 @@ def wigner_ville(
             "records, lower n_frequencies, raise max_bytes, or use WVDAutoTerm."
         )
 
+    n_threads = effective_n_jobs(-1 if n_jobs is None and n_bytes > _THREADED_BYTES else n_jobs)
     distribution = np.empty((len(records), n_samples, n_frequencies), np.float32)
     for rows in records.batches(_SAMPLES_PER_BATCH):
         block = records[rows]

@@ -12,8 +12,8 @@ from skjam.nn._layers import ComplexConvBlock, ComplexLinear, HalfDropout, Linea
 KERNEL_SIZES = (5, 7, 9, 11)
 # Four poolings halve the length four times.
 STRIDE = 16
-# Samples per pass through the convolutions when no gradient is kept: this many stay in the cache.
-_BLOCK_SAMPLES = 2**13
+# Samples per thread in a pass that keeps no gradient: this many stay in the cache.
+_BLOCK_SAMPLES = 2**14
 
 
 def n_dense_inputs(n_samples: int, channels: Sequence[int]) -> int:

@@ -20,16 +20,7 @@ def _empty(like: Tensor, *shape: int) -> Tensor:
 
 
 def _multiply(a: Tensor, b: Tensor) -> Tensor:
-    product = _empty(a, *a.shape[:-1], b.shape[-1])
-    # With few rows and very many columns, BLAS runs half as fast unless they come in pieces.
-    width = (
-        1024 * torch.get_num_threads()
-        if b.is_cpu and max(a.shape) < 128 and b.ndim == 2
-        else b.shape[-1]
-    )
-    for columns, out in zip(b.split(width, -1), product.split(width, -1), strict=True):
-        torch.matmul(a, columns, out=out)
-    return product
+    return torch.matmul(a, b, out=_empty(a, *a.shape[:-1], b.shape[-1]))
 
 
 class Product(torch.autograd.Function):
