@@ -32,9 +32,8 @@ def compare_with_tftb(seconds, lengths):
         for n_frequencies in (length, 2 * length):
             peer = 1e3 * seconds(partial(run_tftb, record, n_frequencies))
             ours = 1e3 * seconds(partial(wigner_ville, record[None], n_frequencies=n_frequencies))
-            print(
-                f"| {length} x {n_frequencies} | {peer:.1f} ms | {ours:.2f} ms | {peer / ours:.1f} |"
-            )
+            grid = f"{length} x {n_frequencies}"
+            print(f"| {grid} | {peer:.1f} ms | {ours:.2f} ms | {peer / ours:.1f} |")
     print()
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from math import ceil
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -22,6 +23,7 @@ from skjam._validation import (
     check_number,
     make_rng,
 )
+from skjam.nn._threads import map_batches
 from skjam.nn._training import (
     Batches,
     History,
@@ -32,6 +34,8 @@ from skjam.nn._training import (
     train,
 )
 
+# Samples per thread in prediction, which is all the memory that it needs.
+_PREDICTION_SAMPLES = 3 * 2**16
 # Networks ready to predict, kept outside the estimators so that their state stays plain arrays.
 _networks: WeakKeyDictionary[Any, tuple[object, str, nn.Module]] = WeakKeyDictionary()
 
@@ -54,9 +58,6 @@ class NeuralClassifier(RecordsInputMixin, LabelsMixin, ClassifierMixin, BaseEsti
     architecture_: dict[str, Any]
     weights_: dict[str, NDArray[Any]]
     history_: History
-
-    # Samples per forward pass in prediction, which is all the memory that it needs.
-    _prediction_samples = 2**18
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train from scratch on records ``X`` and a 0/1 matrix or 1-D labels ``y``."""
@@ -170,15 +171,20 @@ class NeuralClassifier(RecordsInputMixin, LabelsMixin, ClassifierMixin, BaseEsti
     ) -> NDArray[Any]:
         """Return the function of the unit-power records, or of some rows of them."""
         n_rows, device = len(records if rows is None else rows), self._device()
-        step = max(1, self._prediction_samples // max(records.n_samples, 256))
-        with torch.inference_mode():
-            for start in range(0, n_rows, step):
-                part = slice(start, start + step)
-                batch = records.unit_power(part if rows is None else rows[part])
-                values = function(torch.from_numpy(batch).to(device)).cpu().numpy()
-                if start == 0:
-                    result = np.empty((n_rows, *values.shape[1:]), values.dtype)
-                result[part] = values
+        n_batches = min(n_rows, ceil(n_rows * max(records.n_samples, 256) / _PREDICTION_SAMPLES))
+        n_threads = min(n_batches, torch.get_num_threads()) if device == "cpu" else 1
+        step = ceil(n_rows / (n_batches + -n_batches % n_threads))
+        parts = [slice(start, start + step) for start in range(0, n_rows, step)]
+
+        @torch.inference_mode()
+        def run(part: slice) -> NDArray[Any]:
+            batch = records.unit_power(part if rows is None else rows[part])
+            return function(torch.from_numpy(batch).to(device)).cpu().numpy()
+
+        for part, values in zip(parts, map_batches(run, parts, n_threads), strict=True):
+            if part.start == 0:
+                result = np.empty((n_rows, *values.shape[1:]), values.dtype)
+            result[part] = values
         return result
 
 

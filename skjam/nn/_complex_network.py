@@ -13,7 +13,7 @@ KERNEL_SIZES = (5, 7, 9, 11)
 # Four poolings halve the length four times.
 STRIDE = 16
 # Samples per thread in a pass that keeps no gradient: this many stay in the cache.
-_BLOCK_SAMPLES = 2**14
+_BLOCK_SAMPLES = 2**13
 
 
 def n_dense_inputs(n_samples: int, channels: Sequence[int]) -> int:

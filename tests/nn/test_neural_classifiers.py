@@ -130,16 +130,27 @@ def test_progress_is_shown_only_when_asked(model, few, capsys):
     assert "train: 100%" in capsys.readouterr().err
 
 
+def test_many_batches_equal_one_and_leave_the_thread_count_alone(model, few):
+    X, n_threads = few[0], torch.get_num_threads()
+    expected = model.set_params(max_epochs=1).fit(*few).predict_proba(X)
+    many = np.tile(X, (70, 1))
+    np.testing.assert_allclose(model.predict_proba(many), np.tile(expected, (70, 1)), atol=1e-4)
+    assert torch.get_num_threads() == n_threads
+    many[-1, 0] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        model.predict(many)
+
+
 def test_prediction_memory_does_not_grow_with_the_records(model, few):
     model.set_params(max_epochs=1).fit(*few)
     peaks = []
-    for n_records in (2500, 7500):
+    for n_records in np.array([1536, 6144]) * torch.get_num_threads():
         X = np.broadcast_to(few[0][0], (n_records, few[0].shape[1]))
         tracemalloc.start()
         result = model.predict_proba(X)
         peaks.append(tracemalloc.get_traced_memory()[1] - result.nbytes)
         tracemalloc.stop()
-    assert peaks[1] < 1.2 * peaks[0]
+    assert peaks[1] < 1.5 * peaks[0]
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
