@@ -83,14 +83,18 @@ def report_large_fit(n_rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="tiny sets, to check that it runs")
-    quick = parser.parse_args().quick
+    parser.add_argument("--capped", action="store_true", help="skip fastrvm's slow default run")
+    args = parser.parse_args()
+    quick, peers = args.quick, FASTRVM.copy()
+    if args.capped:
+        del peers["fastrvm"]
     print(
         "| data | training rows | splits | model | fit (s) | times skjam's fit "
         "| predict (µs a row) | accuracy |\n|---|--:|--:|---|--:|--:|--:|--:|"
     )
     n_rows, n_splits = (120, 1) if quick else (1200, 2)
-    compare(emitters, n_rows, n_splits, FASTRVM)
-    compare(digits, n_rows, n_splits, FASTRVM)
+    compare(emitters, n_rows, n_splits, peers)
+    compare(digits, n_rows, n_splits, peers)
     compare(emitters, 18 if quick else 300, 1, {"sklearn-rvm": EMRVC})
     report_large_fit(600 if quick else 12_000)
 
