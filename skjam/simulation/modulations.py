@@ -59,13 +59,13 @@ def _lfm(rng: np.random.Generator, n_samples: int, bandwidth: float, *, slope: i
 
 def _lfm_triangular(rng: np.random.Generator, n_samples: int, bandwidth: float) -> Signal:
     time = _time(n_samples)
-    return phasor(_pick(rng, (-1, 1)) * bandwidth * n_samples / 4 * time * (1 - np.abs(time)))
+    return phasor(pick(rng, (-1, 1)) * bandwidth * n_samples / 4 * time * (1 - np.abs(time)))
 
 
 def _nonlinear_fm(rng: np.random.Generator, n_samples: int, bandwidth: float) -> Signal:
     # Tangent FM lingers in the middle of the band. Below 1.1 it is hardly bent.
     bend = 1.1 + 0.3 * rng.random()
-    scale = _pick(rng, (-1, 1)) * bandwidth / 2 / np.tan(bend)
+    scale = pick(rng, (-1, 1)) * bandwidth / 2 / np.tan(bend)
     return _with_frequency(scale * np.tan(bend * _time(n_samples)))
 
 
@@ -77,10 +77,10 @@ def _sinusoidal_fm(rng: np.random.Generator, n_samples: int, bandwidth: float) -
 
 
 def _fsk(rng: np.random.Generator, n_samples: int, bandwidth: float) -> Signal:
-    n_tones = _pick(rng, (2, 4))
+    n_tones = pick(rng, (2, 4))
     most_hops = min(max(int(bandwidth * n_samples / n_tones), 6), 16)
     # Every tone is used and one comes back, so that the pulse is never a Costas code.
-    tones = (rng.random(_pick(rng, range(6, most_hops + 1))) * n_tones).astype(np.intp)
+    tones = (rng.random(pick(rng, range(6, most_hops + 1))) * n_tones).astype(np.intp)
     tones[:n_tones] = range(n_tones)
     rng.shuffle(tones)
     return _hopping(n_samples, bandwidth, tones)
@@ -89,9 +89,9 @@ def _fsk(rng: np.random.Generator, n_samples: int, bandwidth: float) -> Signal:
 def _costas(rng: np.random.Generator, n_samples: int, bandwidth: float) -> Signal:
     # Beyond the square root of the time-bandwidth product, neighbouring tones would merge.
     most_hops = max(sqrt(bandwidth * n_samples), 4)
-    order = _pick(rng, [n for n in (3, 4, 5, 6, 7, 10, 12, 16) if n <= most_hops])
+    order = pick(rng, [n for n in (3, 4, 5, 6, 7, 10, 12, 16) if n <= most_hops])
     table = codes.costas_sequences(order) if order < 8 else codes.welch_costas_sequences(order + 1)
-    return _hopping(n_samples, bandwidth, np.array(_pick(rng, table)))
+    return _hopping(n_samples, bandwidth, np.array(pick(rng, table)))
 
 
 def _barker(rng: np.random.Generator, n_samples: int, bandwidth: float) -> Signal:
@@ -119,7 +119,7 @@ def _zadoff_chu(rng: np.random.Generator, n_samples: int, bandwidth: float) -> S
     length = _n_chips(n_samples, bandwidth)
     # The roots 1 and -1 are left out: they repeat P4.
     roots = np.arange(2, length - 1)
-    root = _pick(rng, roots[np.gcd(roots, length) == 1].tolist())
+    root = pick(rng, roots[np.gcd(roots, length) == 1].tolist())
     return phase_coded(n_samples, codes.zadoff_chu(length, root))
 
 
@@ -153,7 +153,8 @@ def _n_chips(n_samples: int, bandwidth: float) -> int:
     return min(max(round(bandwidth * n_samples), _MIN_CHIPS), _MAX_CHIPS)
 
 
-def _pick(rng: np.random.Generator, options: Sequence[Option]) -> Option:
+def pick(rng: np.random.Generator, options: Sequence[Option]) -> Option:
+    """Return one of the options; ``rng.choice`` would first copy them to an array."""
     return options[int(rng.random() * len(options))]
 
 

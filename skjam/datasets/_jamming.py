@@ -1,4 +1,4 @@
-"""Labelled, shuffled data sets, as scenario rows or as the records made from them."""
+"""The compound-jamming data set."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -6,13 +6,11 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from skjam._validation import Seed, check_choice, check_number, check_range, make_rng
-from skjam.simulation import JAMMERS, Emitter, EmitterSimulator, JammingSimulator
+from skjam._validation import Seed, check_number, check_range, make_rng
+from skjam.datasets._arguments import check_names, draw_uniform
+from skjam.simulation import JAMMERS, JammingSimulator
 from skjam.simulation._base import SEED_LIMIT
-from skjam.simulation._emitters import check_emitter_table
 from skjam.simulation._jamming import Range
-
-__all__ = ["make_emitter_scenarios", "make_emitters", "make_jamming", "make_jamming_scenarios"]
 
 
 def make_jamming_scenarios(
@@ -67,10 +65,7 @@ def make_jamming_scenarios(
     check_number("n_per_combination", n_per_combination, at_least=1, integer=True)
     n_clean = n_per_combination if n_clean is None else n_clean
     check_number("n_clean", n_clean, at_least=0, integer=True)
-    if np.ndim(jammers) != 1 or not 0 < len(jammers) == len(set(jammers)):
-        raise ValueError(f"jammers must be a list of distinct names; got {jammers!r}.")
-    for name in jammers:
-        check_choice("Each of jammers", name, JAMMERS)
+    check_names("jammers", jammers, JAMMERS)
     columns = [JAMMERS.index(name) for name in jammers]
     counts = (1, len(columns)) if n_jammers is None else n_jammers
     fewest, most = check_range("n_jammers", counts, at_least=1, at_most=len(columns), integer=True)
@@ -86,15 +81,15 @@ def make_jamming_scenarios(
     n_rows = len(present)
 
     shares = np.where(present, 1.0, np.nan)
-    ratios_db = _draw("power_ratio_db", power_ratio_db, n_rows, rng)
+    ratios_db = draw_uniform("power_ratio_db", power_ratio_db, n_rows, rng)
     shares[:, JAMMERS.index("noise_fm")] *= 10 ** (ratios_db / 10)
     shares /= np.nansum(shares, axis=1, keepdims=True)
-    jnrs_db = _draw("jnr_db", jnr_db, n_rows, rng)[:, None] + 10 * np.log10(shares)
+    jnrs_db = draw_uniform("jnr_db", jnr_db, n_rows, rng)[:, None] + 10 * np.log10(shares)
     seeds = rng.integers(SEED_LIMIT, size=n_rows)
     echoes_db = np.full(n_rows, np.nan)
     if echo_snr_db is not None:
         has_echo = rng.random(n_rows) < 0.5
-        echoes_db[has_echo] = _draw("echo_snr_db", echo_snr_db, has_echo.sum(), rng)
+        echoes_db[has_echo] = draw_uniform("echo_snr_db", echo_snr_db, has_echo.sum(), rng)
     return np.column_stack([jnrs_db, echoes_db, seeds]), present[:, columns].astype(int)
 
 
@@ -130,69 +125,3 @@ def make_jamming(
         random_state=random_state,
     )
     return JammingSimulator().transform(scenarios), labels
-
-
-def make_emitter_scenarios(
-    n_per_emitter: int = 200,
-    *,
-    snr_db: Range = 30.0,
-    emitters: Sequence[Emitter] | None = None,
-    random_state: Seed = None,
-) -> tuple[NDArray[np.float64], NDArray[np.int_]]:
-    """Return scenario rows for :class:`~skjam.EmitterSimulator`, and their labels.
-
-    Parameters
-    ----------
-    n_per_emitter : int, default=200
-    snr_db : float or (low, high), default=30
-        Power during the pulse over the noise power in the whole band; a pair is drawn uniformly.
-    emitters : sequence of Emitter, default=None
-        None is the paper's six. Give the simulator the same table.
-    random_state : int, Generator, RandomState or None, default=None
-
-    Returns
-    -------
-    S : ndarray of shape (n_records, 3)
-        Emitter index, SNR and seed.
-    y : ndarray of shape (n_records,)
-        Index into the table.
-
-    Examples
-    --------
-    >>> make_emitter_scenarios(10, random_state=0)[0].shape
-    (60, 3)
-    """
-    check_number("n_per_emitter", n_per_emitter, at_least=1, integer=True)
-    rng = make_rng(random_state)
-    y = rng.permutation(np.arange(len(check_emitter_table(emitters))).repeat(n_per_emitter))
-    snrs_db = _draw("snr_db", snr_db, len(y), rng)
-    return np.column_stack([y, snrs_db, rng.integers(SEED_LIMIT, size=len(y))]), y
-
-
-def make_emitters(
-    n_per_emitter: int = 200,
-    *,
-    snr_db: Range = 30.0,
-    emitters: Sequence[Emitter] | None = None,
-    random_state: Seed = None,
-) -> tuple[NDArray[np.complex64], NDArray[np.int_]]:
-    """Return one-pulse records of shape (n_records, 2048), at 1 GHz around 5,310 MHz, and labels.
-
-    The parameters and ``y`` are those of :func:`make_emitter_scenarios`. For another receiver,
-    give that function's rows to an :class:`~skjam.EmitterSimulator` of your own.
-
-    Examples
-    --------
-    >>> X, y = make_emitters(2, snr_db=(-5, 30), random_state=0)
-    >>> X.shape, y.shape
-    ((12, 2048), (12,))
-    """
-    scenarios, y = make_emitter_scenarios(
-        n_per_emitter, snr_db=snr_db, emitters=emitters, random_state=random_state
-    )
-    return EmitterSimulator(emitters).transform(scenarios), y
-
-
-def _draw(name: str, limits: Range, size: int, rng: np.random.Generator) -> NDArray[np.float64]:
-    low, high = check_range(name, limits)
-    return rng.uniform(low, high, size)
