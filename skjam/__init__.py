@@ -4,7 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from skjam import classifiers, datasets, features, metrics, nn, pipelines, simulation
+    from skjam import (
+        classifiers,
+        datasets,
+        features,
+        io,
+        metrics,
+        nn,
+        persistence,
+        pipelines,
+        plot,
+        pretrained,
+        scanning,
+        simulation,
+    )
     from skjam.classifiers import (
         LVQClassifier,
         NoiseAugmentedClassifier,
@@ -18,9 +31,18 @@ if TYPE_CHECKING:
         WVDAutoTerm,
         separate_pulses,
     )
+    from skjam.io import Recording, read_labelled, read_recording
     from skjam.nn import MLCRCVCNNClassifier, SpectrogramCNNClassifier
+    from skjam.persistence import load, save
     from skjam.pipelines import make_emitter_pipeline, make_jamming_pipeline
-    from skjam.simulation import Emitter, EmitterSimulator, JammingSimulator
+    from skjam.pretrained import load_pretrained
+    from skjam.scanning import Event, scan
+    from skjam.simulation import (
+        Emitter,
+        EmitterSimulator,
+        JammingSimulator,
+        WideJammingSimulator,
+    )
 
 __version__ = "0.1.0"
 
@@ -28,40 +50,63 @@ __all__ = [
     "CLACFeatures",
     "Emitter",
     "EmitterSimulator",
+    "Event",
     "JammingSimulator",
     "LVQClassifier",
     "MLCRCVCNNClassifier",
     "NoiseAugmentedClassifier",
     "PulseFeatures",
     "RVMClassifier",
+    "Recording",
     "SHLAReducer",
     "SpectrogramCNNClassifier",
     "ThresholdCalibrator",
     "WVDAutoTerm",
+    "WideJammingSimulator",
     "classifiers",
     "datasets",
     "features",
+    "io",
+    "load",
+    "load_pretrained",
     "make_emitter_pipeline",
     "make_jamming_pipeline",
     "metrics",
     "nn",
+    "persistence",
     "pipelines",
+    "plot",
+    "pretrained",
+    "read_labelled",
+    "read_recording",
+    "save",
+    "scan",
+    "scanning",
     "separate_pulses",
     "simulation",
 ]
 
-# Searched in this order, so that torch loads only for a name that needs it.
-_MODULES = ("simulation", "classifiers", "features", "datasets", "metrics", "pipelines", "nn")
+# Names load on first use, so that a program pays only for the libraries that it needs.
+_EXPORTS = {
+    "classifiers": "LVQClassifier NoiseAugmentedClassifier RVMClassifier ThresholdCalibrator",
+    "features": "CLACFeatures PulseFeatures SHLAReducer WVDAutoTerm separate_pulses",
+    "io": "Recording read_labelled read_recording",
+    "nn": "MLCRCVCNNClassifier SpectrogramCNNClassifier",
+    "persistence": "load save",
+    "pipelines": "make_emitter_pipeline make_jamming_pipeline",
+    "pretrained": "load_pretrained",
+    "scanning": "Event scan",
+    "simulation": "Emitter EmitterSimulator JammingSimulator WideJammingSimulator",
+}
 
 
 def _load(name: str) -> Any:
-    if name in _MODULES:
-        return import_module(f"skjam.{name}")
-    if name in __all__:
-        for module in map(_load, _MODULES):
-            if name in module.__all__:
-                return getattr(module, name)
-    raise AttributeError(f"module 'skjam' has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module 'skjam' has no attribute {name!r}")
+    for module, names in _EXPORTS.items():
+        if name in names.split():
+            return getattr(import_module(f"skjam.{module}"), name)
+    return import_module(f"skjam.{name}")
 
 
 if not TYPE_CHECKING:  # A visible __getattr__ would hide users' typos from their type checker.

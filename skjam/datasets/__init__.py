@@ -3,6 +3,7 @@
 from skjam.datasets._emitters import make_emitter_scenarios, make_emitters
 from skjam.datasets._jamming import make_jamming, make_jamming_scenarios
 from skjam.datasets._modulations import LPI_MODULATIONS, make_modulations
+from skjam.datasets._wide import make_wide_jamming, make_wide_jamming_scenarios
 
 __all__ = [
     "LPI_MODULATIONS",
@@ -11,4 +12,6 @@ __all__ = [
     "make_jamming",
     "make_jamming_scenarios",
     "make_modulations",
+    "make_wide_jamming",
+    "make_wide_jamming_scenarios",
 ]

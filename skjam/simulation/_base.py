@@ -26,7 +26,6 @@ class ScenarioSimulator(TransformerMixin, BaseEstimator, ABC, auto_wrap_output_k
     """A transformer from scenario rows, whose last column is a seed, to noisy records."""
 
     scenario_columns: ClassVar[tuple[str, ...]]
-    sample_rate: float
     n_samples: int
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
@@ -53,7 +52,8 @@ class ScenarioSimulator(TransformerMixin, BaseEstimator, ABC, auto_wrap_output_k
         """Check parameters and scenario values, and return what adds a row's signals to noise."""
 
     def _prepare(self, X: Any, *, reset: bool) -> tuple[NDArray[np.float64], SignalAdder]:
-        check_number("sample_rate", self.sample_rate, above=0)
+        if hasattr(self, "sample_rate"):
+            check_number("sample_rate", self.sample_rate, above=0)
         check_number("n_samples", self.n_samples, at_least=1, integer=True)
         table, columns = np.asarray(X), self.scenario_columns
         if np.iscomplexobj(table) or table.shape[1:] != (len(columns),):
