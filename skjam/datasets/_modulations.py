@@ -81,8 +81,6 @@ def make_modulations(
     snrs_db = draw_uniform("snr_db", snr_db, len(y), rng, at_most=MAX_LEVEL_DB)
     carriers = draw_uniform("carrier", carrier, len(y), rng, at_least=-0.5, at_most=0.5)
     X = np.empty((len(y), n_samples), np.complex64)
-    # white_noise needs 64 random bits a draw, which a caller's own generator may not give.
-    rng = np.random.default_rng(rng.integers(2**63))
     for record, name, level_db, centre in zip(X, y, snrs_db, carriers, strict=True):
         record[:] = white_noise(rng, n_samples)
         pulse = _pulse(name, pick(rng, range(n_samples // 2, n_samples + 1)), rng)

@@ -1,13 +1,15 @@
 """The radar-emitter simulator and its table of emitters."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skjam._validation import check_number, check_range
+from skjam._validation import check_choice, check_number, check_range
 from skjam.simulation._base import ScenarioSimulator, SignalAdder, add_anywhere
+from skjam.simulation.impairments import shift_frequency
+from skjam.simulation.modulations import MIN_PULSE_SAMPLES, MODULATIONS
 from skjam.simulation.waveforms import BARKER_7, Signal, frank_code, radar_pulse
 
 
@@ -25,12 +27,20 @@ class Emitter:
         Sweep (Hz/s), centred on the carrier.
     phase_code : sequence of float, default=(0,)
         Phases (radians) of equal chips that fill the pulse.
+    waveform : str, default=None
+        A name in ``skjam.simulation.MODULATIONS``, in place of ``chirp_rate`` and ``phase_code``.
+        What the name leaves open, such as the Costas sequence, is drawn for each pulse.
+    bandwidth : float or (low, high), default=None
+        The band (Hz) of ``waveform``, drawn uniformly. Only "unmodulated" and "barker" (then of
+        13 chips) can do without.
     """
 
     bands: Sequence[tuple[float, float]]
     width: float | tuple[float, float]
     chirp_rate: float = 0.0
     phase_code: Sequence[float] = (0.0,)
+    waveform: str | None = None
+    bandwidth: float | tuple[float, float] | None = None
 
 
 PAPER_EMITTERS = (
@@ -87,47 +97,71 @@ class EmitterSimulator(ScenarioSimulator):
     def _signal_adder(self, scenarios: NDArray[np.float64]) -> SignalAdder:
         check_number("center_frequency", self.center_frequency)
         emitters = check_emitter_table(self.emitters)
-        limits = [self._limits(f"emitters[{i}]", emitter) for i, emitter in enumerate(emitters)]
+        makers = [self._pulse_maker(f"emitters[{i}]", row) for i, row in enumerate(emitters)]
         if np.isnan(scenarios).any():
             raise ValueError("Scenarios contain NaN: each row needs an emitter and an SNR.")
         if not np.isin(scenarios[:, 0], range(len(emitters))).all():
             raise ValueError(f"The emitter column must hold indices from 0 to {len(emitters) - 1}.")
 
         def add_pulse(record: Signal, scenario: list[float], rng: np.random.Generator) -> None:
-            index, snr_db = int(scenario[0]), scenario[1]
-            bands, widths = limits[index]
-            pulse = radar_pulse(
-                round(rng.uniform(*widths) * self.sample_rate),
-                self.sample_rate,
-                carrier=_draw_from_union(bands, rng) - self.center_frequency,
-                chirp_rate=emitters[index].chirp_rate,
-                phase_code=emitters[index].phase_code,
-            )
-            add_anywhere(record, pulse, 10 ** (snr_db / 20), rng)
+            index, snr_db = scenario
+            add_anywhere(record, makers[int(index)](rng), 10 ** (snr_db / 20), rng)
 
         return add_pulse
 
-    def _limits(
-        self, name: str, emitter: Emitter
-    ) -> tuple[list[tuple[float, float]], tuple[float, float]]:
-        """Return the emitter's disjoint bands and its widths, once its pulses are known to fit."""
-        code = np.asarray(emitter.phase_code)
+    def _pulse_maker(self, name: str, emitter: Emitter) -> Callable[[np.random.Generator], Signal]:
+        """Return what draws the emitter's pulses, once they are known to fit."""
+        rate, code = self.sample_rate, np.asarray(emitter.phase_code)
         if code.ndim != 1 or not code.size or np.iscomplexobj(code) or not np.isfinite(code).all():
             raise ValueError(f"{name}.phase_code must be a list of phases in radians.")
         check_number(f"{name}.chirp_rate", emitter.chirp_rate)
+        bandwidths = self._bandwidths(name, emitter)
         widths = check_range(
             f"{name}.width (a sample per chip, and within the record)",
             emitter.width,
-            at_least=len(code) / self.sample_rate,
-            at_most=self.n_samples / self.sample_rate,
+            at_least=(len(code) if emitter.waveform is None else MIN_PULSE_SAMPLES) / rate,
+            at_most=self.n_samples / rate,
         )
+        bands = self._bands(name, emitter, abs(emitter.chirp_rate) * widths[1] + bandwidths[1])
+
+        def make_pulse(rng: np.random.Generator) -> Signal:
+            length = round(rng.uniform(*widths) * rate)
+            carrier = _draw_from_union(bands, rng) - self.center_frequency
+            if emitter.waveform is None:
+                return radar_pulse(
+                    length, rate, carrier=carrier, chirp_rate=emitter.chirp_rate, phase_code=code
+                )
+            # Without a bandwidth, a code is as long as it can be.
+            share = rng.uniform(*bandwidths) / rate or 1
+            pulse = MODULATIONS[emitter.waveform](rng, length, share)
+            return shift_frequency(pulse, carrier / rate)
+
+        return make_pulse
+
+    def _bandwidths(self, name: str, emitter: Emitter) -> tuple[float, float]:
+        """Check the emitter's named waveform, and return its bandwidths, or zeros for none."""
+        if emitter.waveform is not None:
+            check_choice(f"{name}.waveform", emitter.waveform, MODULATIONS)
+            if emitter.chirp_rate or np.any(emitter.phase_code):
+                raise ValueError(f"{name} has a waveform, so it takes no chirp_rate or phase_code.")
+        elif emitter.bandwidth is not None:
+            raise ValueError(f"{name} has a bandwidth, so it needs a waveform.")
+        if emitter.bandwidth is None and emitter.waveform in (None, "unmodulated", "barker"):
+            return 0, 0
+        return check_range(
+            f"{name}.bandwidth", emitter.bandwidth, above=0, at_most=self.sample_rate
+        )
+
+    def _bands(self, name: str, emitter: Emitter, sweep: float) -> list[tuple[float, float]]:
+        """Return the emitter's disjoint bands, where pulses ``sweep`` Hz wide must fit."""
         if not np.iterable(emitter.bands) or {np.shape(b) for b in emitter.bands} != {(2,)}:
             raise ValueError(f"{name}.bands must be a list of (low, high) pairs in hertz.")
-        reach = (self.sample_rate - abs(emitter.chirp_rate) * widths[1]) / 2
+        reach = (self.sample_rate - sweep) / 2
         bands: list[tuple[float, float]] = []
         for low, high in sorted(
             check_range(
-                f"{name}.bands (with its chirp, within center_frequency +- sample_rate / 2)",
+                f"{name}.bands (with its chirp or bandwidth, "
+                "within center_frequency +- sample_rate / 2)",
                 band,
                 at_least=self.center_frequency - reach,
                 at_most=self.center_frequency + reach,
@@ -138,7 +172,7 @@ class EmitterSimulator(ScenarioSimulator):
                 bands[-1] = (bands[-1][0], max(high, bands[-1][1]))
             else:
                 bands.append((low, high))
-        return bands, widths
+        return bands
 
 
 def check_emitter_table(emitters: Sequence[Emitter] | None) -> Sequence[Emitter]:

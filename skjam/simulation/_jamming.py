@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
-from skjam._validation import check_number, check_range
+from skjam._validation import check_choice, check_number
 from skjam.simulation import jammers
 from skjam.simulation._base import ScenarioSimulator, SignalAdder, add_anywhere
+from skjam.simulation._draws import Draw, uniform_drawer
+from skjam.simulation.modulations import MIN_PULSE_SAMPLES, MODULATIONS
 from skjam.simulation.waveforms import Signal, radar_pulse
 
 JAMMERS = ("isrj", "noise_am", "noise_fm", "dense_false_target")
@@ -37,7 +39,10 @@ class JammingSimulator(ScenarioSimulator):
     n_samples : int, default=2000
         Record length.
     pulse_width, bandwidth : float, default=20e-6 and 10e6
-        Duration (s) and sweep (Hz) of the radar's up-chirp.
+        Duration (s) and bandwidth (Hz) of the radar's pulse.
+    waveform : str, default="lfm_up"
+        Its modulation: a name in ``skjam.simulation.MODULATIONS``. The radar sends the same pulse
+        in every record, the one that :meth:`radar_pulse` returns.
     isrj_slice_width : float or pair, default=(1e-6, 4e-6)
         Duration (s) of the slices that the repeater takes.
     isrj_repeats : int or pair, default=(1, 3)
@@ -67,6 +72,7 @@ class JammingSimulator(ScenarioSimulator):
         n_samples: int = 2000,
         pulse_width: float = 20e-6,
         bandwidth: float = 10e6,
+        waveform: str = "lfm_up",
         isrj_slice_width: Range = (1e-6, 4e-6),
         isrj_repeats: int | tuple[int, int] = (1, 3),
         am_carrier: Range = (-1e6, 1e6),
@@ -81,6 +87,7 @@ class JammingSimulator(ScenarioSimulator):
         self.n_samples = n_samples
         self.pulse_width = pulse_width
         self.bandwidth = bandwidth
+        self.waveform = waveform
         self.isrj_slice_width = isrj_slice_width
         self.isrj_repeats = isrj_repeats
         self.am_carrier = am_carrier
@@ -96,14 +103,19 @@ class JammingSimulator(ScenarioSimulator):
         rate = self.sample_rate
         check_number("sample_rate", rate, above=0)
         check_number("bandwidth (within the sample rate)", self.bandwidth, at_least=0, at_most=rate)
+        check_choice("waveform", self.waveform, MODULATIONS)
+        is_up_chirp = self.waveform == "lfm_up"
         check_number(
-            "pulse_width (within the record)",
+            "pulse_width (long enough for the waveform, and within the record)",
             self.pulse_width,
-            at_least=1 / rate,
+            at_least=(1 if is_up_chirp else MIN_PULSE_SAMPLES) / rate,
             at_most=self.n_samples / rate,
         )
-        chirp_rate = self.bandwidth / self.pulse_width
-        return radar_pulse(round(self.pulse_width * rate), rate, chirp_rate=chirp_rate)
+        length = round(self.pulse_width * rate)
+        if is_up_chirp:
+            return radar_pulse(length, rate, chirp_rate=self.bandwidth / self.pulse_width)
+        # A fixed seed, since a matched filter needs one code for all records.
+        return MODULATIONS[self.waveform](np.random.default_rng(0), length, self.bandwidth / rate)
 
     def _signal_adder(self, scenarios: NDArray[np.float64]) -> SignalAdder:
         pulse, rate, n_samples = self.radar_pulse(), self.sample_rate, self.n_samples
@@ -139,11 +151,8 @@ class JammingSimulator(ScenarioSimulator):
 
         return add_signals
 
-    def _drawer(self, name: str, **bounds: Any) -> Callable[[np.random.Generator], Any]:
-        low, high = check_range(name, getattr(self, name), **bounds)
-        if bounds.get("integer"):
-            return lambda rng: low + int(rng.random() * (high - low + 1))
-        return lambda rng: low + rng.random() * (high - low)
+    def _drawer(self, name: str, **bounds: Any) -> Draw:
+        return uniform_drawer(name, getattr(self, name), **bounds)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -5,9 +5,11 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from skjam.simulation import codes
+
 Signal: TypeAlias = NDArray[np.complex64]
 
-BARKER_7 = (0.0, 0.0, 0.0, np.pi, np.pi, 0.0, np.pi)
+BARKER_7 = tuple(codes.barker(7).tolist())
 
 
 def phasor(cycles: NDArray[np.floating]) -> Signal:
@@ -47,12 +49,13 @@ def radar_pulse(
 
 def frank_code(n_steps: int) -> tuple[float, ...]:
     """Return the ``n_steps ** 2`` phases (radians) of a Frank code."""
-    steps = np.arange(n_steps)
-    return tuple((2 * np.pi / n_steps * (np.outer(steps, steps) % n_steps)).ravel().tolist())
+    return tuple(codes.frank(n_steps).tolist())
 
 
 def white_noise(rng: np.random.Generator, n_samples: int) -> Signal:
     """Return circular Gaussian noise of unit power."""
+    if isinstance(rng.bit_generator, np.random.MT19937):  # Its raw draws have only 32 bits.
+        rng = np.random.default_rng(rng.integers(2**63))
     # Box and Muller's method with tabulated angles: under half the time of standard_normal.
     bits = rng.bit_generator.random_raw(n_samples)
     power = np.log(_TWO_TO_32 / (bits.astype(np.uint32).astype(np.float32) + _HALF))
