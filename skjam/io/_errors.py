@@ -13,28 +13,36 @@ MAX_BYTES = 8 * 2**30
 MAX_EXPANSION = 1032 * 4
 
 
+class _NamedError(ValueError):
+    """A refusal whose message starts with the file's name."""
+
+
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """Put the file's name before the message of a ValueError or ImportError."""
+    """Put the file's name before the message of a ValueError or ImportError that has none."""
     try:
         yield
     except (ValueError, ImportError) as error:
-        if str(error).startswith(str(path)):
+        if isinstance(error, _NamedError):
             raise
-        kind = ImportError if isinstance(error, ImportError) else ValueError
+        kind = ImportError if isinstance(error, ImportError) else _NamedError
         raise kind(f"{path}: {' '.join(str(error).split())}") from error
 
 
 @contextmanager
-def decoding(format_name: str) -> Iterator[None]:
-    """Turn whatever a format's library raises on a damaged file into a ValueError."""
+def decoding(format_name: str, path: Path | None = None) -> Iterator[None]:
+    """Turn whatever a format's library raises on a damaged file into a ValueError.
+
+    Reads made after opening pass ``path``, since they are outside ``naming``.
+    """
     try:
         yield
     except (FileNotFoundError, PermissionError, ImportError):
         raise
     except Exception as error:  # The libraries promise no exception types for bad input.
-        raise ValueError(
-            f"is damaged or not {format_name} ({str(error) or type(error).__name__}). "
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise (_NamedError if path else ValueError)(
+            f"{f'{path}: ' if path else ''}is damaged or not {format_name} ({cause}). "
             "Copy or save it again, or name its real format with format=."
         ) from error
 
@@ -67,12 +75,13 @@ def check_complete(complete: bool, cause: str, partial: bool) -> None:
         raise ValueError(f"{cause}. Copy it again, or pass partial=True to read what is there.")
 
 
-def choose_channel(channel: int | None, n_channels: int) -> int:
+def choose_channel(channel: int | None, n_channels: int, other_remedy: str = "") -> int:
     """Return the channel to read. With several, the caller has to say which."""
     if channel is None:
         if n_channels > 1:
             raise ValueError(
-                f"holds {n_channels} channels. Choose one with channel= (0 to {n_channels - 1})."
+                f"holds {n_channels} channels. Choose one with channel= (0 to {n_channels - 1})"
+                f"{other_remedy}."
             )
         return 0
     check_number("channel", channel, at_least=0, below=n_channels, integer=True)

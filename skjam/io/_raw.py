@@ -9,7 +9,7 @@ import numpy as np
 from skjam.io._archives import members
 from skjam.io._errors import check_complete
 from skjam.io._recording import Recording
-from skjam.io._samples import Frame, InterleavedSamples
+from skjam.io._samples import Frame, InterleavedSamples, Samples
 
 # URH's names count the bits of a whole pair.
 DATATYPES = {
@@ -22,7 +22,9 @@ DATATYPES = {
     **dict.fromkeys(["cu8", "uc8", "complex16u"], "cu8"),
 }
 UNTYPED = ("bin", "dat", "iq", "raw")
-DTYPE_HELP = "dtype='cf32' (GNU Radio), 'cs16' (UHD, Airspy), 'cs8' (HackRF) or 'cu8' (rtl_sdr)"
+DTYPE_HELP = (
+    "dtype='cf32' (GNU Radio), 'cf64' (NumPy), 'cs16' (UHD), 'cs8' (HackRF) or 'cu8' (rtl_sdr)"
+)
 
 
 def parse_datatype(name: Any) -> Frame | None:
@@ -52,7 +54,8 @@ def frame_of(dtype: Any) -> Frame:
 
 def read_raw(path: Path, *, dtype: Any = None, partial: bool = False) -> Recording:
     extension = path.suffix.lower()[1:]
-    if dtype is None:
+    is_stated = dtype is not None
+    if not is_stated:
         is_gqrx = re.fullmatch(r"gqrx_.*_fc\.raw", path.name, re.IGNORECASE)
         dtype = "cf32" if is_gqrx else DATATYPES.get(extension)
     if dtype is None:
@@ -74,4 +77,21 @@ def read_raw(path: Path, *, dtype: Any = None, partial: bool = False) -> Recordi
         "cut short or needs another dtype=",
         partial,
     )
-    return Recording(InterleavedSamples(source, frame, [(offset, size // frame.n_bytes)]))
+    samples = InterleavedSamples(source, frame, [(offset, size // frame.n_bytes)])
+    if not is_stated and is_misread(samples):
+        raise ValueError(
+            f"does not hold {dtype} as its name says: read so, the values are absurd. Pass the "
+            f"true type: {DTYPE_HELP}."
+        )
+    return Recording(samples)
+
+
+def is_misread(samples: Samples) -> bool:
+    """Whether floats look like the bits of another type, such as complex128 or small integers."""
+    middle = len(samples) // 2
+    with np.errstate(all="ignore"):
+        values = np.abs(samples[middle : middle + 4096].view(np.float32))
+    absurd = np.count_nonzero((values > 1e18) & np.isfinite(values))
+    # Small positive integers read as denormal numbers, and small negative ones as NaN.
+    denormal = np.count_nonzero((values > 0) & (values < np.finfo(np.float32).tiny))
+    return bool(max(absurd, min(denormal, np.isnan(values).sum())) > max(3, 0.05 * len(values)))

@@ -4,12 +4,39 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from skjam.io._errors import naming
-from skjam.io._raw import read_raw
+from skjam._validation import check_choice
+from skjam.io._arrays import OPENERS, ArrayFile
+from skjam.io._csv import read_csv
+from skjam.io._errors import choose_channel, naming
+from skjam.io._names import settings_in_name
+from skjam.io._raw import DATATYPES, read_raw
 from skjam.io._recording import Recording
-from skjam.io._sigmf import read_sigmf
+from skjam.io._sigmf import DATA, META, read_sigmf
+from skjam.io._wav import read_wav
+
+EXTENSIONS = {
+    "sigmf": (META, DATA, ".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip", ".sigmf.tar"),
+    "raw": tuple(f".{name}" for name in DATATYPES),
+    "wav": (".wav", ".wave", ".rf64", ".w64", ".flac"),
+    "npy": (".npy",),
+    "npz": (".npz",),
+    "mat": (".mat",),
+    "hdf5": (".h5", ".hdf5", ".hdf", ".he5"),
+    "csv": (".csv", ".tsv", ".txt"),
+}
+_SIGNATURES = {
+    "wav": (b"RIFF", b"RF64", b"BW64"),
+    "npy": (b"\x93NUMPY",),
+    "mat": (b"MATLAB ", b"# Created by Octave"),
+    "hdf5": (b"\x89HDF\r\n",),
+}
+_OPTIONS = {
+    "sigmf": ("key", "label_field"),
+    "raw": ("dtype",),
+    "wav": (),
+    "csv": ("key", "decimal"),
+    **dict.fromkeys(OPENERS, ("key", "layout")),
+}
 
 
 def read_recording(
@@ -23,22 +50,123 @@ def read_recording(
     channel: int | None = None,
     layout: str | None = None,
     decimal: str | None = None,
+    label_field: str | None = None,
     partial: bool = False,
 ) -> Recording:
-    """Open a recording without loading it."""
-    path = Path(path)
+    """Open a recording. Its samples are read when it is sliced, where the format allows.
+
+    Parameters
+    ----------
+    path : path
+        SigMF (either file of a pair, or an archive), raw IQ, WAV, .npy, .npz, MATLAB, HDF5 or CSV.
+    sample_rate, center_frequency : float or None, default=None
+        In hertz. They replace what the file states.
+    format : {"sigmf", "raw", "wav", "npy", "npz", "mat", "hdf5", "csv"} or None, default=None
+        None goes by the file's signature and extension.
+    dtype : str or NumPy type or None, default=None
+        How raw samples are stored: an extension (``"cs16"``), a SigMF datatype (``"ri16_be"``),
+        or the NumPy type of interleaved I and Q. None goes by the extension.
+    key : str or None, default=None
+        The array, CSV column or member of a SigMF archive to read, if several could be meant.
+        ``"a,b"`` names I and Q.
+    channel : int or None, default=None
+        The channel to read, if there are several; in a matrix of records, the record.
+    layout : str or None, default=None
+        An array's axes where its shape is ambiguous, from ``records``, ``channels``, ``samples``
+        and ``iq``: for example ``"records,samples,iq"``.
+    decimal : {".", ","} or None, default=None
+        The decimal mark of a CSV file, if that is ambiguous.
+    label_field : str or None, default=None
+        The field of a SigMF annotation that holds its label, if not ``core:label``.
+    partial : bool, default=False
+        Read what is left of a raw, SigMF or WAV file that was cut short, instead of refusing it.
+
+    Returns
+    -------
+    Recording
+        Integers are scaled to [-1, 1). A matrix of records is laid end to end, a segment each.
+
+    Raises
+    ------
+    ValueError, OSError, ImportError
+        With one line that gives the file, the cause and the remedy.
+    """
+    path = existing_file(path)
     with naming(path):
-        if ".sigmf" in path.name.lower() and format != "raw":
-            found = read_sigmf(path, key=key, channel=channel, partial=partial)
-        elif path.suffix == ".npy":
-            found = Recording(np.load(path, mmap_mode="r"))
+        format = format_of(path, format)
+        stated = {"dtype": dtype, "key": key, "layout": layout, "decimal": decimal}
+        stated["label_field"] = label_field
+        options = {name: value for name, value in stated.items() if value is not None}
+        for name in options.keys() - _OPTIONS[format]:
+            remedy = "Leave it out" + (", or pass format='raw'" if name == "dtype" else "")
+            raise ValueError(f"{name}= does not apply to a {format} file. {remedy}.")
+        if format == "sigmf":
+            found = read_sigmf(path, channel=channel, partial=partial, **options)
+        elif format == "wav":
+            found = read_wav(path, channel=channel, partial=partial)
+        elif format in OPENERS:
+            found = ArrayFile(path, format, channel=channel, **options).recording(sample_rate)
         else:
-            found = read_raw(path, dtype=dtype, partial=partial)
+            choose_channel(channel, 1)
+            is_raw = format == "raw"
+            found = (
+                read_raw(path, partial=partial, **options) if is_raw else read_csv(path, **options)
+            )
+        if not len(found):
+            raise ValueError("holds no samples. Record or copy it again.")
+        named_rate, named_tuning = settings_in_name(path)
+        if center_frequency is None and all(s.center_frequency is None for s in found.segments):
+            center_frequency = named_tuning
         return Recording(
             found.samples,
-            found.sample_rate if sample_rate is None else sample_rate,
+            (found.sample_rate or named_rate) if sample_rate is None else sample_rate,
             center_frequency,
             found.annotations,
             segments=found.segments,
             path=path,
         )
+
+
+def existing_file(name: str | PathLike[str]) -> Path:
+    """Return the path of a file that has contents. A SigMF pair may be named by its stem."""
+    path = Path(name).expanduser()
+    if not path.exists():
+        if Path(f"{path}{META}").is_file():
+            return Path(f"{path}{META}")
+        raise FileNotFoundError(f"{path}: there is no such file. Check its name and folder.")
+    if path.is_dir():
+        raise IsADirectoryError(f"{path}: is a folder. Name a recording in it.")
+    if not path.is_file():
+        raise OSError(f"{path}: is a pipe or a device. Save the samples to a file first.")
+    if not path.stat().st_size:
+        with naming(path):
+            raise ValueError("is empty. Record or copy it again.")
+    return path
+
+
+def format_by_name(path: Path) -> str | None:
+    name = path.name.lower()
+    return next((format for format, ends in EXTENSIONS.items() if name.endswith(ends)), None)
+
+
+def format_of(path: Path, stated: str | None) -> str:
+    """Return the stated format, or else the one that the contents and the name show."""
+    if stated is not None:
+        check_choice("format", stated, EXTENSIONS)
+        return stated
+    named = format_by_name(path)
+    if named in ("sigmf", "mat"):
+        return named
+    with path.open("rb") as file:
+        head = file.read(256)
+    for format, signatures in _SIGNATURES.items():
+        if head.startswith(signatures):
+            return format
+    if head.startswith(b"PK\3\4") and b".npy" in head:
+        return "npz"
+    if b"rx_rate" in head and b"strt" in head:
+        raise ValueError(
+            "has GNU Radio's metadata headers among its samples. Write it with a plain File Sink "
+            "or a SigMF Sink, or set the File Meta Sink's header to detached."
+        )
+    return named or "raw"

@@ -16,8 +16,8 @@ from typing import Any
 
 from skjam._validation import check_number
 from skjam.io._archives import Extent, members
-from skjam.io._errors import check_complete, choose_channel, listing
-from skjam.io._raw import DTYPE_HELP, parse_datatype
+from skjam.io._errors import check_complete, choose_channel, listing, naming
+from skjam.io._raw import DTYPE_HELP, is_misread, parse_datatype
 from skjam.io._recording import Annotation, Recording, Segment
 from skjam.io._samples import Frame, InterleavedSamples, open_bytes
 
@@ -34,17 +34,12 @@ def read_sigmf(
     key: str | None = None,
     channel: int | None = None,
     partial: bool = False,
-    labels: str = "core:label",
+    label_field: str = "core:label",
 ) -> Recording:
     meta_name, find = _locate(path, key)
     info, captures, annotations = _parse(find(meta_name).read())
     frame = _frame(info)
-    dataset = info.get("core:dataset")
-    if dataset is None and info.get("core:metadata_only"):
-        raise ValueError("holds metadata only (core:metadata_only). Open the recording itself.")
-    if dataset is not None and (not isinstance(dataset, str) or set(dataset) & set("/\\")):
-        raise ValueError(f"core:dataset must name a file beside it, not {dataset!r}. {_AS_RAW}")
-    data = find(dataset or meta_name[: -len(META)] + DATA)
+    data = find(_dataset(info, meta_name))
 
     offset = _count(info, "core:offset", 0)
     starts = [_count(capture, "core:sample_start", 0) for capture in captures]
@@ -58,6 +53,11 @@ def read_sigmf(
     samples = InterleavedSamples(
         data.source, frame, runs, choose_channel(channel, frame.n_channels)
     )
+    if is_misread(samples):
+        raise ValueError(
+            f"core:datatype {info['core:datatype']!r} is wrong: read so, the values are absurd. "
+            f"{_AS_RAW}"
+        )
 
     size, found = len(samples), []
     for mark, annotation in zip(marks, annotations, strict=True):
@@ -65,7 +65,7 @@ def read_sigmf(
         following = bisect_right(starts, start)
         capture_end = starts[following] if following < len(starts) else max(size, start)
         stop = start + _count(annotation, "core:sample_count", capture_end - start)
-        found.append(Annotation(start, stop, annotation.get(labels)))
+        found.append(Annotation(start, stop, annotation.get(label_field)))
     described = max([*starts, *(annotation.stop for annotation in found)], default=0)
     if not partial:
         _check_intact(data, info, size, described, path)
@@ -84,6 +84,21 @@ def read_sigmf(
 def recordings_in_archive(path: Path) -> list[str]:
     """Return the keys of the recordings in an archive."""
     return [name[: -len(META)] for name in members(path) if name.lower().endswith(META)]
+
+
+def dataset_name(meta: Path) -> str:
+    """Return the name of the file that a metadata file describes."""
+    with naming(meta):
+        return _dataset(_parse(Extent.of_file(meta).read())[0], meta.name)
+
+
+def _dataset(info: Fields, meta_name: str) -> str:
+    dataset = info.get("core:dataset")
+    if dataset is None and info.get("core:metadata_only"):
+        raise ValueError("holds metadata only (core:metadata_only). Open the recording itself.")
+    if dataset is not None and (not isinstance(dataset, str) or set(dataset) & set("/\\")):
+        raise ValueError(f"core:dataset must name a file beside it, not {dataset!r}. {_AS_RAW}")
+    return dataset or meta_name[: -len(META)] + DATA
 
 
 def is_archive(path: Path) -> bool:

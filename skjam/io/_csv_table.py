@@ -1,0 +1,282 @@
+"""A table of numbers in text: where it starts, how it is punctuated, and its columns."""
+
+import csv
+import json
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from io import StringIO
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skjam._validation import check_choice
+from skjam.io._errors import check_size, require
+from skjam.io._stored import I_NAMES, Q_NAMES, words
+
+_HEAD_LINES = 2000
+_COMMENTS = ("#", "%", "//")
+_TIDY = str.maketrans({"\u2212": "-", "\u00a0": " ", "'": None})
+_AS_COLUMNS = "Save I and Q as two columns of plain numbers, with one sample a row."
+
+Row = list[str]
+
+
+@dataclass
+class Table:
+    """The columns that are not empty, by position. Cells that are not numbers are NaN."""
+
+    names: list[str]
+    has_header: bool
+    lines: NDArray[np.intp]
+    columns: dict[int, NDArray[Any]]
+    faults: dict[int, str] = field(default_factory=dict)
+
+    def is_numeric(self, column: int) -> bool:
+        return column not in self.faults or not np.isnan(self.columns[column]).all()
+
+    def numbers(self, column: int) -> NDArray[Any]:
+        """Return a column, which must have a number in every row."""
+        if column in self.faults:
+            raise ValueError(self.faults[column])
+        return self.columns[column]
+
+
+def read_table(path: Path, decimal: str | None) -> Table:
+    check_choice("decimal", decimal, (None, ".", ","))
+    check_size(path.stat().st_size, "Convert it to a binary format.")
+    with path.open("rb") as start:
+        encoding = json.detect_encoding(start.read(4))
+    file: TextIO
+    # Numbers are ASCII, so a title in another encoding does no harm.
+    with path.open(encoding=encoding, errors="replace") as file:
+        head = [line.rstrip("\n") for line in islice(file, _HEAD_LINES)]
+        if any("\0" in line for line in head):
+            raise ValueError("is not text. Save it as CSV, or name its real format with format=.")
+        separator = _separator(head, decimal)
+        rows = [_split(line, separator) for line in head]
+        file.seek(0)
+        filled = [row for row in rows if any(row)]
+        if 0 < len(filled) <= 2 and all(len(_shape(row[:9])) > 3 for row in filled):
+            rows, file = _transposed(filled)
+            separator = "\t"
+        first, names = _find_start(rows)
+        body = [row for row in rows[first:] if _shape(row)]
+        decimal = decimal or _decimal(body, separator)
+        width = max(len(names), Counter(map(len, body)).most_common(1)[0][0])
+        for _ in range(first):
+            file.readline()
+        table = Table([*names, *[""] * width][: width + 1], bool(names), np.empty(0, int), {})
+        _read_columns(table, file, first, width, separator, decimal)
+    return table
+
+
+def _number(cell: str, decimal: str | None) -> complex:
+    """Parse a real or complex number, with either decimal mark if ``decimal`` is None."""
+    text = cell.translate(_TIDY).strip()
+    if "_" in text or text.strip("+-()") in ("i", "j", "I", "J"):
+        raise ValueError(cell)
+    if decimal == "," and "." in text:
+        raise ValueError(cell)
+    if decimal != ".":
+        text = text.replace(",", ".")
+    text = re.sub(r"\s*([+-])\s*", r"\1", text).replace("+-", "-")
+    return complex(re.sub(r"\*?(?:i|I|im)(\)?)$", r"j\1", text))
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        _number(cell, None)
+    except ValueError:
+        return False
+    return True
+
+
+def _shape(row: Row) -> tuple[int, ...]:
+    """Return the positions of a row's numbers."""
+    return tuple(k for k, cell in enumerate(row) if cell and _is_number(cell))
+
+
+def _split(line: str, separator: str) -> Row:
+    if separator == " ":
+        # A comment's mark, and a unit in brackets, belong to the word beside them.
+        return [
+            cell.strip('"') for cell in re.findall(r"(?:^[#%]\s*)?\S+(?: [(\[]\D+?[)\]])?", line)
+        ]
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(separator)]
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return [line]
+    return [cell.strip() for cell in cells]
+
+
+def _separator(head: list[str], decimal: str | None) -> str:
+    """Return the first separator that yields numbers in most of the last lines of the head."""
+    lines = [line for line in head if re.search(r"\d", line) and not line.startswith(_COMMENTS)]
+    lines = lines[len(lines) // 2 :][-40:]
+
+    def mostly(test: Any) -> bool:
+        return 2 * sum(map(test, lines)) > len(lines)
+
+    for separator in ";|\t":
+        if mostly(lambda line, s=separator: s in line.strip(" ") and ",\t" not in line):
+            return separator
+    if mostly(lambda line: bool(re.fullmatch(r"\s*[^\s,]+\s+[+-]\s+[^\s,]+[ij]\s*", line))):
+        return ";"
+    spaced = r"\s*[^\s,]+(,\d[^\s,]*)?(\s+[^\s,]+(,\d[^\s,]*)?)+\s*"
+    if mostly(lambda line: bool(re.fullmatch(spaced, line)) and len(_shape(line.split())) > 1):
+        return " "
+    # One column with decimal commas: no integer is written as -0 or 065.
+    halves = [re.fullmatch(r"\s*(-?\d+)(?:,(\d+(?:[eE][+-]?\d+)?))?\s*", line) for line in lines]
+    if all(halves) and (
+        decimal == ","
+        or any(m and m[2] and (m[1] == "-0" or re.match(r"0\d|\d+[eE]", m[2])) for m in halves)
+    ):
+        return ";"
+    return ","
+
+
+def _transposed(rows: list[Row]) -> tuple[list[Row], TextIO]:
+    """Stand a row vector, or a row of I above a row of Q, upright."""
+    if len({len(row) for row in rows}) > 1:
+        raise ValueError(f"its two rows differ in length. {_AS_COLUMNS}")
+    upright = [list(cells) for cells in zip(*rows, strict=True)]
+    return upright[:_HEAD_LINES], StringIO("\n".join(map("\t".join, upright)))
+
+
+def _find_start(rows: list[Row]) -> tuple[int, Row]:
+    """Return the index of the first row of data, and the header above it if there is one."""
+    shapes = [() if row and row[0].startswith(_COMMENTS) else _shape(row) for row in rows]
+    counts = Counter(shape for shape in reversed(shapes[len(shapes) // 2 :]) if shape)
+    counts = counts or Counter(shape for shape in reversed(shapes) if shape)
+    if not counts:
+        raise ValueError(
+            f"has no rows of numbers in its first {_HEAD_LINES:,} lines. {_AS_COLUMNS}"
+        )
+    usual = counts.most_common(1)[0][0]
+    first = next(k for k, shape in enumerate(shapes) if set(shape) >= set(usual))
+    # A row that is damaged must fail as data, not pass as a title.
+    for k in reversed(range(first)):
+        is_text = any(re.match(r"[^\W\d]", cell) for cell in rows[k][:1])
+        if shapes[k] and not is_text and rows[k] != ["", *map(str, range(len(rows[k]) - 1))]:
+            first = k
+        elif any(rows[k]):
+            break
+    above = [(k, _uncommented(rows[k])) for k in reversed(range(first)) if any(rows[k])]
+    for k, row in above[:3]:
+        named = [set(words(cell)) for cell in row]
+        if len(row) > usual[-1] and all(any(w & set(r) for w in named) for r in (I_NAMES, Q_NAMES)):
+            return next(n for n in range(k + 1, first + 1) if n == first or shapes[n]), row
+    if above:
+        _, row = above[0]
+        if len(row) > usual[-1] and all(row[k] for k in usual[1:]):
+            if row[0] == "" or not _shape(row):
+                return first, row
+        elif len(row) > 1 and not _shape(row) and all(row) and "".join(row).isalpha():
+            _check_header_width(row, usual)
+    _check_first_row(rows[first:], first)
+    return first, []
+
+
+def _uncommented(row: Row) -> Row:
+    """Drop the mark before a header such as ``# I,Q``, which numpy.savetxt writes."""
+    return [row[0].lstrip("#%/ "), *row[1:]]
+
+
+def _check_header_width(header: Row, usual: tuple[int, ...]) -> None:
+    if any(set(words(cell)) & set(Q_NAMES) for cell in header):
+        raise ValueError(
+            f"its header has {len(header)} columns but its rows have {usual[-1] + 1}; commas may "
+            "serve as both separator and decimal mark. Save it with semicolons or decimal points."
+        )
+
+
+def _check_first_row(rows: list[Row], first: int) -> None:
+    rest = [cell for row in rows[1:] for cell in row if cell]
+    if rows[0] == ["0", "1"] and len(rest) > 8 and not any(c.lstrip("-").isdigit() for c in rest):
+        raise ValueError(
+            f"line {first + 1}: '0,1' may be a sample or the header that pandas gives unnamed "
+            "columns. Replace it with I,Q if it is the header, or put I,Q above it."
+        )
+
+
+def _decimal(body: list[Row], separator: str) -> str:
+    cells = [cell for row in body for cell in row if cell and _is_number(cell)]
+    marked = [cell for cell in cells if "," in cell or "." in cell]
+    if marked and all(re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in marked):
+        plain = any(re.fullmatch(r"[+-]?\d{2,3}", cell) for cell in cells)
+        if plain and (separator != "," or "," in marked[0]):
+            raise ValueError(
+                f"{marked[0]!r} may have a decimal mark or a thousands separator. Save it without "
+                "digit grouping, or pass the decimal mark as decimal=."
+            )
+    return "," if 2 * sum("," in cell for cell in marked) > len(marked) else "."
+
+
+def _read_columns(
+    table: Table, file: TextIO, n_above: int, width: int, separator: str, decimal: str
+) -> None:
+    pandas = require("pandas")
+    blocks: dict[int, list[NDArray[Any]]] = {k: [] for k in range(width + 1)}
+    lines, used = [], set()
+    try:
+        # A spare column catches a trailing separator, or a cell too many.
+        for chunk in pandas.read_csv(
+            file,
+            sep=r"\s+" if separator == " " else separator,
+            decimal=decimal,
+            header=None,
+            names=range(width + 1),
+            index_col=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            keep_default_na=False,
+            na_values=[""],
+            low_memory=False,
+            chunksize=2**18,
+        ):
+            rows = chunk.dropna(how="all")
+            if rows[0].dtype.kind not in "iuf":
+                rows = rows[~rows[0].astype(str).str.match(r"\s*(#(\s|$)|%|//)")]
+            lines.append(rows.index.to_numpy() + n_above + 1)
+            for k in blocks:
+                blocks[k].append(_convert(table, k, rows[k], lines[-1], decimal))
+                if rows[k].notna().any():
+                    used.add(k)
+            if width in used:
+                line = lines[-1][rows[width].notna().to_numpy()][0]
+                raise ValueError(f"line {line} has more than {width} cells. {_AS_COLUMNS}")
+    except pandas.errors.ParserError as error:
+        cause = re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + n_above), str(error))
+        raise ValueError(f"its rows are uneven ({cause.strip()}). {_AS_COLUMNS}") from error
+    table.lines = np.concatenate(lines)
+    kept = [k for k in range(width) if k in used or table.names[k]]
+    table.columns = {k: np.concatenate(blocks.pop(k)) for k in kept}
+
+
+def _convert(table: Table, k: int, cells: Any, lines: NDArray[np.intp], decimal: str) -> Any:
+    """Return a block of a column as numbers, noting the column's first bad cell in the table."""
+
+    def note(row: int, problem: str) -> None:
+        table.faults.setdefault(
+            k,
+            f"line {lines[row]}, column {table.names[k] or k}: {problem}. Correct or delete the "
+            "row; a missing sample may be written as nan.",
+        )
+
+    if (empty := cells.isna().to_numpy()).any():
+        note(empty.argmax(), "the cell is empty")
+    if cells.dtype.kind in "iuf":
+        return cells.to_numpy(float)
+    values = np.full(len(cells), np.nan, complex)
+    for row, cell in zip(np.flatnonzero(~empty), cells[~empty].tolist(), strict=True):
+        try:
+            values[row] = _number(str(cell), decimal)
+        except ValueError:
+            note(row, f"{str(cell)[:40]!r} is not a number")
+    return values if values.imag.any() else values.real
