@@ -14,6 +14,7 @@ from skjam.features._auto_term import WVDAutoTerm
 from skjam.features._clac import LOCATION_AND_SCALE, CLACFeatures
 from skjam.features._feature_names import input_feature_names
 from skjam.features._shla import SHLAReducer
+from skjam.scanning import KnownPulses
 
 
 class TransferFeatures(RecordsInputMixin, TransformerMixin, BaseEstimator):
@@ -34,6 +35,8 @@ class TransferFeatures(RecordsInputMixin, TransformerMixin, BaseEstimator):
     ----------
     wvd_, clac_, reducer_ : transformers
         The fitted clones.
+    known_pulses_ : KnownPulses
+        Lets :func:`~skjam.scan` call a pulse unknown. It has no part in the features.
     """
 
     def __init__(
@@ -65,6 +68,7 @@ class TransferFeatures(RecordsInputMixin, TransformerMixin, BaseEstimator):
         target = None if self.X_target is None else self._validate_target(self.X_target)
         self.wvd_, self.clac_, self.reducer_ = clone([self.wvd, self.clac, self.reducer])
         features = self.clac_.fit_transform(self.wvd_.fit_transform(records.unit_power(), y), y)
+        self.known_pulses_ = KnownPulses().fit(X, y)
         routed = {} if target is None else {"X_target": self._extract(target)}
         return np.asarray(self.reducer_.fit_transform(features, y, **routed))
 

@@ -1,11 +1,35 @@
 """The default emitter recogniser: pulse measurements, learnt from noisy copies."""
 
+from typing import Self
+
+from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
 from skjam._validation import Seed
 from skjam.classifiers._noise_augmentation import NoiseAugmentedClassifier
 from skjam.classifiers._ramp_network import RampNetworkClassifier
 from skjam.features._pulse import MEASUREMENTS, PulseFeatures
+from skjam.scanning import KnownPulses
+
+
+class PulseRecognizer(NoiseAugmentedClassifier):
+    """A :class:`~skjam.NoiseAugmentedClassifier` that also remembers its training pulses.
+
+    Attributes
+    ----------
+    known_pulses_ : KnownPulses
+        Lets :func:`~skjam.scan` call other pulses unknown, by the measurements that
+        ``transformer`` takes.
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit on records, (n_records, n_samples), with 1-D labels or a 0/1 matrix."""
+        super().fit(X, y)
+        names = (
+            self.transformer.measurements if isinstance(self.transformer, PulseFeatures) else None
+        )
+        self.known_pulses_ = KnownPulses(measurements=names).fit(X, y)
+        return self
 
 
 def default_emitter_pipeline(random_state: Seed = None) -> Pipeline:
@@ -29,7 +53,7 @@ def default_emitter_pipeline(random_state: Seed = None) -> Pipeline:
     """
     # Where a pulse falls in its record says nothing about who sent it.
     measurements = [name for name in MEASUREMENTS if name != "start"]
-    recognizer = NoiseAugmentedClassifier(
+    recognizer = PulseRecognizer(
         RampNetworkClassifier(random_state=random_state),
         transformer=PulseFeatures(measurements=measurements),
         random_state=random_state,

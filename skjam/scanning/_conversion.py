@@ -4,13 +4,14 @@ from fractions import Fraction
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
 from skjam.features._arrays import Floats, Signals
 from skjam.features._pulse_detection import noise_in_cells
+from skjam.io._samples import Samples
 from skjam.scanning._model import Tuning
 from skjam.scanning._noise import white_noise, whole_frames
-from skjam.scanning._stretches import Samples
 
 MAX_DECIMATION = 500
 _BLOCK = 2**15
@@ -81,7 +82,7 @@ def _fade(distance: Floats) -> Floats:
     return np.sin(np.pi / 2 * np.clip(distance / _TRANSITION, 0, 1)) ** 2
 
 
-class _Converted:
+class _Converted(Samples):
     """Samples that are filtered, shifted and resampled by FFT when sliced.
 
     The blocks lie on a fixed grid, so a sample does not depend on the slice that asked for it.
@@ -90,7 +91,7 @@ class _Converted:
     def __init__(self, samples: Samples, conversion: Conversion) -> None:
         self._samples, self._conversion = samples, conversion
         up, down = conversion.ratio.as_integer_ratio()
-        self._length = -(-len(samples) * up // down)
+        super().__init__(-(-len(samples) * up // down), conversion.real)
         n_units, n_margin = fft.next_fast_len(-(-_BLOCK // up)), -(-_MARGIN // up)
         self._size_in, self._size_out = n_units * down, n_units * up
         self._margin_in, self._margin_out = n_margin * down, n_margin * up
@@ -104,15 +105,10 @@ class _Converted:
         self._response = (_fade(room) * up / down).astype(np.float32)
         self._block = lru_cache(16)(self._convert)
 
-    def __len__(self) -> int:
-        return self._length
-
-    def __getitem__(self, span: slice) -> Signals:
-        start, stop, _ = span.indices(self._length)
-        first = start // self._step
+    def _read(self, start: int, stop: int) -> NDArray[np.complex64]:
         blocks = [
             self._block(index)[max(start - index * self._step, 0) : stop - index * self._step]
-            for index in range(first, max(-(-stop // self._step), first + 1))
+            for index in range(start // self._step, -(-stop // self._step))
         ]
         return np.concatenate(blocks)
 
@@ -124,10 +120,10 @@ class _Converted:
         phase = np.exp(-2j * np.pi * (self._shift * first % self._size_in) / self._size_in)
         spectrum = fft.fft(padded)[self._bins] * self._response * np.complex64(phase)
         block = fft.ifft(spectrum, overwrite_x=True)[self._margin_out : -self._margin_out]
-        block = block[: self._length - index * self._step]
+        block = block[: self.size - index * self._step]
         if self._conversion.coverage < 1 - _TRANSITION:
             block += self._missing_noise(block, index)
-        if self._conversion.real:
+        if self.is_real:
             block.imag = 0
         # The filter's ringing must not turn silence into a faint signal.
         if not source.all():
@@ -153,8 +149,6 @@ class _Converted:
         # Above this share, a bin only lacks what its estimate does.
         missing = np.where(present < 0.6, 1 - present, 0)
         shape = np.interp(fft.fftfreq(len(block)), fft.fftfreq(length), missing, period=1)
-        noise = fft.ifft(
-            fft.fft(white_noise(block.shape, self._conversion.real, seed)) * shape**0.5
-        )
+        noise = fft.ifft(fft.fft(white_noise(block.shape, self.is_real, seed)) * shape**0.5)
         frames = np.minimum(np.arange(len(block)) // length, len(levels) - 1)
         return (noise * np.sqrt(levels[frames])).astype(np.complex64)

@@ -16,6 +16,7 @@ from skjam._validation import LabelsMixin, check_number, label_columns
 from skjam.classifiers import ThresholdCalibrator
 from skjam.features import PulseFeatures, WVDAutoTerm
 from skjam.features._arrays import Floats, Signals
+from skjam.scanning._known_pulses import KnownPulses
 from skjam.scanning._receiver import Receiver
 from skjam.simulation._base import ScenarioSimulator
 
@@ -57,8 +58,9 @@ class Scorer:
                 raise ValueError("threshold needs a model with predict_proba.")
         self.multilabel, self._classes = self._outputs()
         self.labels = self._label_names(labels)
-        self.measures_pulses = not self.multilabel and any(
-            isinstance(part, PulseFeatures | WVDAutoTerm) for part in parts
+        self.known_pulses = next((part for part in parts if isinstance(part, KnownPulses)), None)
+        self.names_pulses = not self.multilabel and any(
+            isinstance(part, KnownPulses | PulseFeatures | WVDAutoTerm) for part in parts
         )
 
     def __call__(self, records: Signals) -> tuple[NDArray[np.bool_], Floats]:

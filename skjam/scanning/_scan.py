@@ -14,6 +14,7 @@ from skjam.io._samples import PartOfSamples
 from skjam.scanning._conversion import Conversion
 from skjam.scanning._events import NAN_LABEL, Event
 from skjam.scanning._model import Scorer, Tuning
+from skjam.scanning._pulses import PulseScanner
 from skjam.scanning._receiver import check_tuning
 from skjam.scanning._stretches import spoilt_spans
 from skjam.scanning._windows import WindowScanner
@@ -96,7 +97,9 @@ def scan(
 
     real = recording.is_real
     scorer = Scorer(model, real=real, window=window, threshold=threshold, labels=labels)
-    scanner = WindowScanner(scorer, real, overlap, chunk_size)
+    scanner: WindowScanner | PulseScanner = WindowScanner(scorer, real, overlap, chunk_size)
+    if scorer.names_pulses if per_pulse is None else per_pulse:
+        scanner = PulseScanner(scorer, real)
     rate = recording.sample_rate if sample_rate is None else sample_rate
     parts = []
     for start, stop, own_center in recording.segments:
@@ -132,7 +135,7 @@ def _without_nan(
 
 
 def _scan_part(
-    recording: Recording, part: _Part, scanner: WindowScanner, bar: tqdm
+    recording: Recording, part: _Part, scanner: WindowScanner | PulseScanner, bar: tqdm
 ) -> Iterator[Event]:
     """Yield the part's events, in samples of the recording."""
     first, end, conversion = part

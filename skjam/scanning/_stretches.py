@@ -1,21 +1,12 @@
 """The stretches of a recording that hold numbers, and those that NaN has spoilt."""
 
 from collections.abc import Callable
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skjam._validation import Indices
-from skjam.features._arrays import Signals
-
-
-class Samples(Protocol):
-    """Anything that gives complex samples when sliced."""
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, span: slice, /) -> Signals: ...
+from skjam.io._samples import Samples
 
 
 def split_at_gaps(starts: NDArray[np.integer], stops: NDArray[np.integer], gap: int) -> Indices:

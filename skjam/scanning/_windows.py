@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from skjam._validation import Indices
 from skjam.features._arrays import Floats, Signals, power_of
+from skjam.io._samples import MemorySamples, Samples
 from skjam.scanning._events import Event
 from skjam.scanning._model import Scorer
 from skjam.scanning._noise import (
@@ -19,7 +20,7 @@ from skjam.scanning._noise import (
     rises_above,
     white_noise,
 )
-from skjam.scanning._stretches import Samples, split_at_gaps
+from skjam.scanning._stretches import split_at_gaps
 
 # A label that lasts this many windows is believed. A briefer one must also show in the samples.
 LASTING_WINDOWS = 4
@@ -42,7 +43,7 @@ class WindowScanner:
         """Yield the events in finite samples, and tell ``reach`` how far the scan has come."""
         n_samples = len(samples)
         if n_samples < self._window:
-            samples = padded_with_noise(samples[:], self._window)
+            samples = MemorySamples(padded_with_noise(samples[:], self._window))
         starts, columns, scores = self._labelled_windows(samples, reach)
         for column in np.unique(columns):
             own_starts, own_scores = starts[columns == column], scores[columns == column]

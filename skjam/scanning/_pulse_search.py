@@ -1,0 +1,156 @@
+"""Find the pulses in samples of any length, and cut each out as a record of its own."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy import fft, ndimage
+from scipy.sparse.csgraph import connected_components
+
+from skjam.features import _separation as separation
+from skjam.features._arrays import Floats, Signals, groups, power_of
+from skjam.features._pulse_detection import window_length
+from skjam.io._samples import Samples
+
+# The chance that a time-frequency cell of noise is taken for a pulse. A sample has four cells.
+_FALSE_ALARM = 1e-10
+# Samples with no cell this far above the noise cannot pass that test, and are not looked into.
+_GATE = 14.0
+# The noise in a bin is judged by this quantile over time, so pulses may fill most of it.
+_QUIET_SHARE = 0.15
+_TILE_RECORDS, _BLOCK_TILES = 4, 32
+_MAX_COMPONENTS = 256
+
+
+class Sighting(NamedTuple):
+    """Roughly where a pulse is, and a record that starts at ``origin`` and holds it alone."""
+
+    start: int
+    stop: int
+    origin: int
+    record: Signals
+    unseparated: Signals
+
+
+class PulseSearch:
+    """Searches overlapping tiles on a fixed grid, so that every pulse lies whole in one."""
+
+    def __init__(self, n_samples: int, real: bool) -> None:
+        self._n_samples, self._real = n_samples, real
+        self.frame = 2 * window_length(n_samples)
+        self._hop = self.frame // 2
+        record = -(-n_samples // self._hop) * self._hop
+        self._shared = record + 2 * self.frame
+        self._step = max((_TILE_RECORDS - 1) * record, 16 * self.frame)
+        self._taper = separation._taper(self.frame).astype(np.float32)
+
+    def __call__(self, samples: Samples, reach: Callable[[int], object]) -> Iterator[Sighting]:
+        """Yield each pulse. One near the border of two tiles may come twice."""
+        block_step, last = _BLOCK_TILES * self._step, max(len(samples) - self._shared, 1)
+        for first in range(0, last, block_step):
+            reach(first)
+            # A short last block borrows earlier samples, to judge the noise as well as the others.
+            origin = max(min(first, (last - block_step) // self._hop * self._hop), 0)
+            block = samples[origin : first + block_step + self._shared]
+            if not (peak := np.abs(block.view(np.float32)).max()):
+                continue
+            unit = block / peak
+            padded = np.pad(unit, (self._hop, self.frame - 1))
+            frames = sliding_window_view(padded, self.frame)[:: self._hop]
+            cells = power_of(fft.fft(frames * self._taper, overwrite_x=True))
+            floor = self._noise_floor(cells)
+            loud = np.flatnonzero((cells > _GATE * floor).any(axis=1)) * self._hop + origin
+            for start in range(first, min(first + block_step, last), self._step):
+                stop = min(start + self._step + self._shared, len(samples))
+                inside = loud[(loud >= start) & (loud <= stop)]
+                if not len(inside):
+                    continue
+                low = max(int(inside[0]) - self._shared, start)
+                high = min(int(inside[-1]) + self._shared, stop)
+                for begin, end, record in self._pulses(unit[low - origin : high - origin], floor):
+                    if self._owns(start, low + begin, low + end, len(samples)):
+                        cut = (begin + end - self._n_samples) // 2
+                        cut = max(min(cut, len(record) - self._n_samples), 0)
+                        yield Sighting(
+                            low + begin,
+                            low + end,
+                            low + cut,
+                            record[cut:][: self._n_samples] * peak,
+                            block[low + cut - origin :][: self._n_samples].copy(),
+                        )
+
+    def _owns(self, tile: int, start: int, stop: int, n_samples: int) -> bool:
+        """Tell whether a pulse is this tile's to report, rather than a neighbour's."""
+        is_last = tile + self._step + self._shared >= n_samples
+        if start > tile + self._step + self.frame and not is_last:
+            return False
+        return tile == 0 or start >= tile + self._hop or stop > tile + self._shared - self._hop
+
+    def _noise_floor(self, cells: Floats) -> Floats:
+        """Return the power in each bin between pulses: noise of any colour, and steady signals."""
+        least = np.full(self.frame, separation._LEAST_LEVEL * cells.max(), np.float32)
+        # Silence says nothing of the noise, and what is briefly heard within it is a pulse.
+        sounding = cells.any(axis=1)
+        if not sounding[1:-1].all():
+            reach = self._shared // self._hop | 1
+            sounding = ndimage.grey_opening(sounding, size=reach, mode="nearest")
+        by_bin = np.sort(np.ascontiguousarray(cells[sounding].T), axis=1)
+        if not (n_frames := by_bin.shape[1]):
+            return least
+        scale = -np.log1p(-_QUIET_SHARE)
+        if n_frames * self._hop < 4 * self._step:
+            # Too short to tell a steady signal from a long pulse.
+            level = np.quantile(by_bin, _QUIET_SHARE) / scale
+            return np.maximum(least, level * (1 + 8 / np.sqrt(by_bin.size)))
+        levels = by_bin[:, int(_QUIET_SHARE * n_frames)] / scale * (1 + 3 / np.sqrt(n_frames))
+        return np.maximum(np.maximum(levels, np.median(levels)), least)
+
+    def _pulses(self, tile: Signals, floor: Floats) -> Iterator[tuple[int, int, Signals]]:
+        """Yield each pulse's start and stop, and the tile with everything else taken out."""
+        levels = power_of(separation._analyse(tile[None], self.frame)) / floor
+        # The noise may have risen since the floor was taken.
+        levels /= max(np.quantile(levels[:, ::3], 0.25) / -np.log1p(-0.25), 1)
+        try:
+            footprints = separation._find_components(
+                levels, self._real, _FALSE_ALARM * levels.size, _MAX_COMPONENTS
+            )
+        except ValueError:
+            yield 0, len(tile), tile
+            return
+        if not footprints:
+            return
+        everywhere, nothing = slice(None), np.zeros(1)
+        lines = floor / ndimage.median_filter(floor, 17, mode="wrap")
+        steady = separation._Footprint(everywhere, np.where(lines > 4, lines, 0))
+        others = [separation._Footprint(everywhere, nothing), steady]
+        *records, noise, _ = separation._extract(tile[None], footprints + others, self.frame)
+        signals = np.array(records) - noise
+        envelopes = ndimage.uniform_filter1d(power_of(signals), max(self.frame // 8, 1), axis=1)
+        for _, rows in groups(self._same_pulse(envelopes)):
+            heard = np.flatnonzero(_is_on(envelopes[rows].sum(axis=0)))
+            record = signals[rows].sum(axis=0) + noise
+            yield int(heard[0]), int(heard[-1]) + 1, record.real + 0j if self._real else record
+
+    def _same_pulse(self, envelopes: Floats) -> NDArray[np.intp]:
+        """Number the components so that the pieces of one pulse share a number.
+
+        A pulse that jumps in frequency has pieces of like power that take turns without a pause,
+        and a periodic one has lines that start and stop together.
+        """
+        slack = max(self.frame // 8, 1)
+        on = _is_on(envelopes)
+        near = ndimage.maximum_filter1d(on, 2 * slack + 1, axis=1).astype(np.float32)
+        core = ndimage.minimum_filter1d(on, slack + 1, axis=1).astype(np.float32)
+        peaks = envelopes.max(axis=1)
+        alike = np.maximum.outer(peaks, peaks) < 4 * np.minimum.outer(peaks, peaks)
+        take_turns = alike & (near @ on.T > 0) & (core @ core.T == 0)
+        ends = np.array([on.argmax(axis=1), on[:, ::-1].argmax(axis=1)])
+        together = (np.abs(ends[:, :, None] - ends[:, None]) <= slack).all(axis=0)
+        return connected_components(take_turns | together, directed=False)[1]
+
+
+def _is_on(envelopes: Floats) -> NDArray[np.bool_]:
+    """Mark where power envelopes reach half of their peak amplitude."""
+    return envelopes >= envelopes.max(axis=-1, keepdims=True) / 4
