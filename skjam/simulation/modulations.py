@@ -79,10 +79,12 @@ def _sinusoidal_fm(rng: np.random.Generator, n_samples: int, bandwidth: float) -
 def _fsk(rng: np.random.Generator, n_samples: int, bandwidth: float) -> Signal:
     n_tones = pick(rng, (2, 4))
     most_hops = min(max(int(bandwidth * n_samples / n_tones), 6), 16)
-    # Every tone is used and one comes back, so that the pulse is never a Costas code.
     tones = (rng.random(pick(rng, range(6, most_hops + 1))) * n_tones).astype(np.intp)
     tones[:n_tones] = range(n_tones)
     rng.shuffle(tones)
+    # Every tone is used and one is returned to, so that the pulse is never a Costas code.
+    while np.count_nonzero(tones[1:] != tones[:-1]) < n_tones:
+        rng.shuffle(tones)
     return _hopping(n_samples, bandwidth, tones)
 
 
