@@ -149,7 +149,7 @@ class ReceiverImpairments(
         n_reflections = self._optional(
             "n_reflections", at_least=0, at_most=_MAX_REFLECTIONS, integer=True
         )
-        delay = uniform_drawer("reflection_delay", self.reflection_delay, at_least=0)
+        delay = uniform_drawer("reflection_delay", self.reflection_delay, at_least=0, below=1)
         gain_db = uniform_drawer("reflection_gain_db", self.reflection_gain_db, **_DECIBELS)
         offset = self._optional("frequency_offset", at_least=-rate / 2, at_most=rate / 2)
         linewidth = self._optional("linewidth", at_least=0, at_most=rate)

@@ -47,7 +47,7 @@ def filter_passband(x: Signal, passband: float, transition: float, stopband_db: 
     # Room for the filter to ring in, or the record's end would wrap round to its start.
     n_fft = fft.next_fast_len(len(x) + min(ceil(8 / transition), len(x)))
     bins = np.arange(n_fft, dtype=np.float32)
-    share = np.minimum(bins, n_fft - bins) * (2 / n_fft)
+    share = np.minimum(bins, n_fft - bins) / (n_fft / 2)
     fallen = np.clip((share - float(passband)) / transition, 0, 1)
     floor = float(10 ** (-abs(stopband_db) / 20))
     spectrum = fft.fft(x, n_fft)

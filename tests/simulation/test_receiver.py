@@ -198,6 +198,7 @@ def test_the_default_receiver_keeps_the_scale_and_silence():
         {"n_bits": 8.5},
         {"n_reflections": 10**9},
         {"reflection_delay": None},
+        {"reflection_delay": 5},
         {"random_state": -1},
     ],
 )
