@@ -1,6 +1,7 @@
 """Files of named arrays: their samples, labels, sample rate and centre frequency."""
 
 import math
+import re
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
@@ -70,33 +71,42 @@ class ArrayFile:
         return Recording(signal, rate, self.center_frequency(), segments=segments)
 
     def sample_rate(self) -> float | None:
-        """The rate by its usual names, Digital RF's fraction or a Keysight analyser's step."""
-        if rate := self._hertz(_RATES):
-            return rate
-        top = self._hertz(("sampleratenumerator",))
-        bottom = self._hertz(("sampleratedenominator", "xdelta"))
-        return (top or 1) / bottom if bottom else None
+        """Digital RF's fraction, a Keysight analyser's step, or the rate by a usual name."""
+        nearness, rates = self._nearest(_RATES)
+        nearness_of_step, steps = self._nearest(("sampleratedenominator", "xdelta"))
+        if nearness_of_step > nearness:
+            tops = self._nearest(("sampleratenumerator",))[1] or {1}
+            rates = {top / step for top in tops for step in steps}
+        if len(rates) > 1:
+            raise ValueError(
+                f"states several sample rates ({listing(sorted(rates))} Hz). Save a file for each."
+            )
+        return min(rates, default=None)
 
     def center_frequency(self) -> float | None:
-        return self._hertz(_TUNINGS)
+        tunings = self._nearest(_TUNINGS)[1]
+        return tunings.pop() if len(tunings) == 1 else None
 
     def label_keys(self) -> list[str]:
         """Return the arrays that are named like labels."""
         for tier in _LABEL_WORDS:
-            if found := [name for name in self._named(tier) if "name" not in leaf(name)]:
+            if found := [
+                name for name in self._named(tier) if not re.search("@|name", name.lower())
+            ]:
                 return found
         return []
 
     def group_keys(self) -> list[str]:
-        return self._named(_GROUP_WORDS)
+        return [name for name in self._named(_GROUP_WORDS) if "@" not in name]
 
     def per_record(self, names: list[str], argument: str) -> tuple[str, NDArray[Any]]:
         """Return the one array of ``names`` that has a value or a row for each record."""
         count = self.signal.n_records
         fitting = [n for n in names if n in self.arrays and count in (self.arrays[n].shape or [1])]
-        if len(fitting) > 1:  # X_train goes with y_train.
+        if len(fitting) > 1:  # X_train goes with y_train, and X with y rather than y_coarse.
             own = set(leaf(self._key).split("_"))
-            fitting = [name for name in fitting if own & set(leaf(name).split("_"))] or fitting
+            related = [name for name in fitting if own & set(leaf(name).split("_"))]
+            fitting = related or [name for name in fitting if "_" not in leaf(name)] or fitting
         if len(fitting) != 1:
             raise ValueError(
                 f"{'several arrays' if fitting else 'no array'} could be the {argument} of its "
@@ -110,7 +120,7 @@ class ArrayFile:
 
     def class_names(self, labels: str) -> list[list[str]]:
         """Return each list of text that is named like the names of the classes."""
-        named = self._named({"names", "classnames", "classes", "mods", "categories"})
+        named = self._named({"names", "classnames", "classes", "labels", "mods", "categories"})
         return [
             self.values(name).ravel().tolist()
             for name in named
@@ -129,8 +139,8 @@ class ArrayFile:
     def _named(self, wanted: set[str]) -> list[str]:
         return [n for n in self.arrays if n != self._key and wanted & set(leaf(n).split("_"))]
 
-    def _hertz(self, names: tuple[str, ...]) -> float | None:
-        """Return the positive value stored nearest to the samples under one of ``names``."""
+    def _nearest(self, names: tuple[str, ...]) -> tuple[int, set[float]]:
+        """Return the positive values stored nearest to the samples under any of ``names``."""
         factors = {name + unit: factor for name in names for unit, factor in _UNITS.items()}
         by_scope: dict[int, set[float]] = {}
         for name, array in self.arrays.items():
@@ -141,18 +151,16 @@ class ArrayFile:
                 values = np.unique(self.values(name)).astype(float) * factor
             except ValueError:  # Text such as "20 MHz".
                 continue
-            found = {value for value in values.tolist() if 0 < value < math.inf}
-            by_scope.setdefault(self._nearness(name), set()).update(found)
-        nearest = by_scope[max(by_scope)] if by_scope else set()
-        if len(nearest) > 1 and names is _RATES:
-            raise ValueError(
-                f"states several sample rates ({listing(sorted(nearest))} Hz). Save one file for "
-                "each, or pass the true one as sample_rate=."
-            )
-        return nearest.pop() if len(nearest) == 1 else None
+            if found := {value for value in values.tolist() if 0 < value < math.inf}:
+                by_scope.setdefault(self._nearness(name), set()).update(found)
+        by_scope[-1] = set()
+        return max(by_scope), by_scope[max(by_scope)]
 
     def _nearness(self, name: str) -> int:
-        own, other = (text.replace(".", "/").split("/") for text in (self._key, name))
+        """Rank a value by the groups that it shares with the samples; -1 if it is another's."""
+        own, other = (re.split("[/.,]", text) for text in (self._key, name))
         shared = [a == b for a, b in zip(own, other[:-1], strict=False)]
         depth = (*shared, False).index(False)
-        return 2 * depth + (depth == len(other) - 1)
+        encloses = depth == len(other) - 1
+        is_anothers = not encloses and name.rpartition("/@")[0] in self.arrays
+        return -1 if is_anothers else 2 * depth + encloses

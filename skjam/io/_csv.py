@@ -56,7 +56,7 @@ def _find_samples(table: Table, times: list[int]) -> list[int]:
     is_complex = [k for k in columns if table.columns[k].dtype.kind == "c"]
     if len(is_complex) == 1:
         return is_complex
-    while len(columns) > 2 and _is_ramp(table, columns[0]):
+    while len(columns) > 2 and _rises(table.columns[columns[0]].real):
         del columns[0]
     if len(columns) == 2 and _is_ramp(table, columns[0]) and not _is_ramp(table, columns[1]):
         if table.has_header and words(table.names[columns[0]]) in (
@@ -72,7 +72,7 @@ def _find_samples(table: Table, times: list[int]) -> list[int]:
         raise _ambiguous(table, "its header names something other than I and Q")
     if len(columns) not in (1, 2):
         raise _ambiguous(table, "its header does not tell which columns are I and Q")
-    swapped = columns[0] in imaginary or columns[-1] in real
+    swapped = columns[0] not in real and (columns[0] in imaginary or columns[-1] in real)
     return columns[::-1] if swapped else columns
 
 
@@ -99,6 +99,10 @@ def _is_even(values: NDArray[Any], tolerance: float) -> bool:
         return False
     line, step = np.linspace(values[0], values[-1], len(values), retstep=True)
     return bool(step > 0 and np.abs(values - line).max() <= tolerance * step)
+
+
+def _rises(values: NDArray[Any]) -> bool:
+    return len(values) > 2 and values[0] < values[-1] and bool((np.diff(values) >= 0).all())
 
 
 def _is_ramp(table: Table, column: int) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from io import StringIO
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -18,7 +18,10 @@ from skjam.io._errors import check_size, require
 from skjam.io._stored import I_NAMES, Q_NAMES, words
 
 _HEAD_LINES = 2000
-_COMMENTS = ("#", "%", "//")
+_MAX_COLUMNS = 128
+# What spreadsheets and data frames put in place of a number.
+_PLACEHOLDER = r"(?i:#[A-Z/0]+[!?]|#{3,}$|#?N/?A$|null$|none$)"
+_COMMENT = rf"\s*(?!{_PLACEHOLDER})(?:#|%|//)"
 _TIDY = str.maketrans({"\u2212": "-", "\u00a0": " ", "'": None})
 _AS_COLUMNS = "Save I and Q as two columns of plain numbers, with one sample a row."
 
@@ -57,7 +60,12 @@ def read_table(path: Path, decimal: str | None) -> Table:
         if any("\0" in line for line in head):
             raise ValueError("is not text. Save it as CSV, or name its real format with format=.")
         separator = _separator(head, decimal)
-        rows = [_split(line, separator) for line in head]
+        rows, n_wide = [], 0
+        for line in head:
+            rows.append(_split(line, separator))
+            n_wide += sum(map(bool, rows[-1])) > _MAX_COLUMNS
+            if n_wide > 2:
+                raise ValueError(f"has over {_MAX_COLUMNS} columns. {_AS_COLUMNS}")
         file.seek(0)
         filled = [row for row in rows if any(row)]
         if 0 < len(filled) <= 2 and all(len(_shape(row[:9])) > 3 for row in filled):
@@ -69,7 +77,7 @@ def read_table(path: Path, decimal: str | None) -> Table:
         width = max(len(names), Counter(map(len, body)).most_common(1)[0][0])
         for _ in range(first):
             file.readline()
-        table = Table([*names, *[""] * width][: width + 1], bool(names), np.empty(0, int), {})
+        table = Table(names + [""] * (width + 1 - len(names)), bool(names), np.empty(0, int), {})
         _read_columns(table, file, first, width, separator, decimal)
     return table
 
@@ -81,6 +89,8 @@ def _number(cell: str, decimal: str | None) -> complex:
         raise ValueError(cell)
     if decimal == "," and "." in text:
         raise ValueError(cell)
+    if re.fullmatch(r"\([\d.,]+\)", text):  # A spreadsheet's accounting format.
+        text = f"-{text[1:-1]}"
     if decimal != ".":
         text = text.replace(",", ".")
     text = re.sub(r"\s*([+-])\s*", r"\1", text).replace("+-", "-")
@@ -117,8 +127,8 @@ def _split(line: str, separator: str) -> Row:
 
 def _separator(head: list[str], decimal: str | None) -> str:
     """Return the first separator that yields numbers in most of the last lines of the head."""
-    lines = [line for line in head if re.search(r"\d", line) and not line.startswith(_COMMENTS)]
-    lines = lines[len(lines) // 2 :][-40:]
+    lines = [line for line in head if re.search(r"\d", line) and not re.match(_COMMENT, line)]
+    lines = lines[len(lines) // 2 :][-200:]
 
     def mostly(test: Any) -> bool:
         return 2 * sum(map(test, lines)) > len(lines)
@@ -127,6 +137,8 @@ def _separator(head: list[str], decimal: str | None) -> str:
         if mostly(lambda line, s=separator: s in line.strip(" ") and ",\t" not in line):
             return separator
     if mostly(lambda line: bool(re.fullmatch(r"\s*[^\s,]+\s+[+-]\s+[^\s,]+[ij]\s*", line))):
+        return ";"
+    if mostly(lambda line: bool(re.fullmatch(r"\s*-?\d+,\d+ ?[+-] ?\d+,\d+[ij]\s*", line))):
         return ";"
     spaced = r"\s*[^\s,]+(,\d[^\s,]*)?(\s+[^\s,]+(,\d[^\s,]*)?)+\s*"
     if mostly(lambda line: bool(re.fullmatch(spaced, line)) and len(_shape(line.split())) > 1):
@@ -151,7 +163,7 @@ def _transposed(rows: list[Row]) -> tuple[list[Row], TextIO]:
 
 def _find_start(rows: list[Row]) -> tuple[int, Row]:
     """Return the index of the first row of data, and the header above it if there is one."""
-    shapes = [() if row and row[0].startswith(_COMMENTS) else _shape(row) for row in rows]
+    shapes = [() if row and re.match(_COMMENT, row[0]) else _shape(row) for row in rows]
     counts = Counter(shape for shape in reversed(shapes[len(shapes) // 2 :]) if shape)
     counts = counts or Counter(shape for shape in reversed(shapes) if shape)
     if not counts:
@@ -161,17 +173,19 @@ def _find_start(rows: list[Row]) -> tuple[int, Row]:
     usual = counts.most_common(1)[0][0]
     first = next(k for k, shape in enumerate(shapes) if set(shape) >= set(usual))
     # A row that is damaged must fail as data, not pass as a title.
+    is_data = [bool(s) or _has_placeholder(row) for s, row in zip(shapes, rows, strict=True)]
     for k in reversed(range(first)):
-        is_text = any(re.match(r"[^\W\d]", cell) for cell in rows[k][:1])
-        if shapes[k] and not is_text and rows[k] != ["", *map(str, range(len(rows[k]) - 1))]:
+        row = rows[k]
+        is_title = any(row) and re.match(r"[^\W\d]", row[0]) and not _has_placeholder(row[:1])
+        if is_data[k] and not is_title and not _is_numbered_header(row):
             first = k
-        elif any(rows[k]):
+        elif any(row):
             break
     above = [(k, _uncommented(rows[k])) for k in reversed(range(first)) if any(rows[k])]
     for k, row in above[:3]:
         named = [set(words(cell)) for cell in row]
         if len(row) > usual[-1] and all(any(w & set(r) for w in named) for r in (I_NAMES, Q_NAMES)):
-            return next(n for n in range(k + 1, first + 1) if n == first or shapes[n]), row
+            return next(n for n in range(k + 1, first + 1) if n == first or is_data[n]), row
     if above:
         _, row = above[0]
         if len(row) > usual[-1] and all(row[k] for k in usual[1:]):
@@ -181,6 +195,15 @@ def _find_start(rows: list[Row]) -> tuple[int, Row]:
             _check_header_width(row, usual)
     _check_first_row(rows[first:], first)
     return first, []
+
+
+def _has_placeholder(row: Row) -> bool:
+    return any(re.match(_PLACEHOLDER, cell) for cell in row) and set("".join(row)) != {"#"}
+
+
+def _is_numbered_header(row: Row) -> bool:
+    """Whether a row is the ``,0,1`` that pandas writes above an index and unnamed columns."""
+    return row == ["", *map(str, range(len(row) - 1))]
 
 
 def _uncommented(row: Row) -> Row:
@@ -205,21 +228,27 @@ def _check_first_row(rows: list[Row], first: int) -> None:
         )
 
 
-def _decimal(body: list[Row], separator: str) -> str:
-    cells = [cell for row in body for cell in row if cell and _is_number(cell)]
-    marked = [cell for cell in cells if "," in cell or "." in cell]
-    if marked and all(re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in marked):
-        plain = any(re.fullmatch(r"[+-]?\d{2,3}", cell) for cell in cells)
-        if plain and (separator != "," or "," in marked[0]):
+def _decimal(body: list[Row], separator: str) -> str | None:
+    """Return the decimal mark, or None if the head holds only whole numbers."""
+    marks: Counter[str] = Counter()
+    for column in zip_longest(*body, fillvalue=""):
+        marked = [cell for cell in column if re.search("[.,]", cell) and _is_number(cell)]
+        marks.update("," if "," in cell else "." for cell in marked)
+        if (
+            marked
+            and (separator != "," or "," in marked[0])
+            and all(re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in marked)
+            and any(re.fullmatch(r"[+-]?\d{1,3}", cell) for cell in column)
+        ):
             raise ValueError(
                 f"{marked[0]!r} may have a decimal mark or a thousands separator. Save it without "
                 "digit grouping, or pass the decimal mark as decimal=."
             )
-    return "," if 2 * sum("," in cell for cell in marked) > len(marked) else "."
+    return marks.most_common(1)[0][0] if marks else None
 
 
 def _read_columns(
-    table: Table, file: TextIO, n_above: int, width: int, separator: str, decimal: str
+    table: Table, file: TextIO, n_above: int, width: int, separator: str, decimal: str | None
 ) -> None:
     pandas = require("pandas")
     blocks: dict[int, list[NDArray[Any]]] = {k: [] for k in range(width + 1)}
@@ -229,7 +258,7 @@ def _read_columns(
         for chunk in pandas.read_csv(
             file,
             sep=r"\s+" if separator == " " else separator,
-            decimal=decimal,
+            decimal=decimal or ".",
             header=None,
             names=range(width + 1),
             index_col=False,
@@ -242,7 +271,7 @@ def _read_columns(
         ):
             rows = chunk.dropna(how="all")
             if rows[0].dtype.kind not in "iuf":
-                rows = rows[~rows[0].astype(str).str.match(r"\s*(#(\s|$)|%|//)")]
+                rows = rows[~rows[0].astype(str).str.match(_COMMENT)]
             lines.append(rows.index.to_numpy() + n_above + 1)
             for k in blocks:
                 blocks[k].append(_convert(table, k, rows[k], lines[-1], decimal))
@@ -259,7 +288,7 @@ def _read_columns(
     table.columns = {k: np.concatenate(blocks.pop(k)) for k in kept}
 
 
-def _convert(table: Table, k: int, cells: Any, lines: NDArray[np.intp], decimal: str) -> Any:
+def _convert(table: Table, k: int, cells: Any, lines: NDArray[np.intp], decimal: str | None) -> Any:
     """Return a block of a column as numbers, noting the column's first bad cell in the table."""
 
     def note(row: int, problem: str) -> None:
@@ -278,5 +307,6 @@ def _convert(table: Table, k: int, cells: Any, lines: NDArray[np.intp], decimal:
         try:
             values[row] = _number(str(cell), decimal)
         except ValueError:
-            note(row, f"{str(cell)[:40]!r} is not a number")
-    return values if values.imag.any() else values.real
+            note(int(row), f"{str(cell)[:40]!r} is not a number")
+    is_complex = cells[~empty].astype(str).str.contains(r"[\d.*](?:[ijIJ]|im)\)?\s*$").any()
+    return values if is_complex or values.imag.any() else values.real

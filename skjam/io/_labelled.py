@@ -74,7 +74,8 @@ def read_labelled(
         The length of a record. None keeps an array's records whole, and cuts recordings into
         windows of 2,048 samples, or shorter if most labelled stretches have less room.
     labels : str or None, default=None
-        The array of labels, or the annotation field to use instead of ``core:label``.
+        The array of labels, or the annotation field to use instead of ``core:label``, or
+        ``"folder"`` to name each recording's class after its folder.
     groups : str or None, default=None
         The array of groups, if it is not named so.
     multilabel : bool or None, default=None
@@ -144,9 +145,10 @@ def _common_rate(rates: dict[Path, float | None], stated: float | None) -> float
         f"{f'{hz:.10g} Hz' if hz else 'none'} in {name}" for hz, name in examples.items()
     )
     if not math.isclose(min(known), max(known), rel_tol=1e-4):
+        asked = f", and sample_rate={stated:.10g}" if stated else ""
         raise ValueError(
-            f"the sample rates differ: {found}{f', and sample_rate={stated:.10g}' if stated else ''}"
-            ". Resample the recordings to one rate, or load each rate as a set of its own."
+            f"the sample rates differ: {found}{asked}. Resample the recordings to one rate, or "
+            "load each rate as a set of its own."
         )
     if None in examples and stated is None:
         raise ValueError(

@@ -15,6 +15,7 @@ from skjam.io._recording import Recording
 from skjam.io._sigmf import META, dataset_name, is_archive, recordings_in_archive
 from skjam.io._windows import Span, annotated_spans, block_powers, find_bursts
 
+FOLDER = "folder"
 _NOTES = (
     ".txt",
     ".md",
@@ -65,12 +66,15 @@ def find_sources(paths: list[Path], field: str | None, options: dict[str, Any]) 
     sources: list[Source] = []
     for path in paths:
         if not path.is_dir():
-            sources += _open(path, None, field, options)
+            is_filed = field == FOLDER
+            sources += _open(
+                path, path.absolute().parent.name if is_filed else None, field, options
+            )
             continue
         files = _recordings_in(path, options)
         loose = [file for file in files if file.parent == path]
         # A table beside the class folders is their index, not a recording.
-        if field is None and all(format_by_name(file) == "csv" for file in loose):
+        if field == FOLDER or (field is None and all(format_by_name(f) == "csv" for f in loose)):
             for folder in sorted(filter(_is_visible_folder, path.iterdir())):
                 own = [file for file in files if file.is_relative_to(folder)]
                 if not own:
@@ -83,6 +87,14 @@ def find_sources(paths: list[Path], field: str | None, options: dict[str, Any]) 
             sources += [source for file in files for source in _open(file, None, field, options)]
     if len({source.label is None for source in sources}) > 1:
         raise ValueError(f"mixes class folders with annotated recordings. {_FORMS}")
+    folders = {source.label for source in sources} - {None}
+    marked = {mark.label for s in sources for part in s.parts for mark in part.annotations} - {None}
+    if field is None and folders and len(marked) > 1 and not marked & folders:
+        raise ValueError(
+            f"either its folders ({listing(sorted(map(str, folders)))}) or its annotations "
+            f"({listing(sorted(map(str, marked)))}) could be the classes. Pass labels='{FOLDER}' "
+            "or labels='core:label'."
+        )
     if not any(source.rooms() for source in sources):
         raise ValueError(
             f"holds no class folders and no annotation with {field or 'core:label'} (labels= "
@@ -177,6 +189,7 @@ def _open(
         keys = [options.get("key")]
         if is_sigmf and is_archive(path) and keys == [None]:
             keys = [*recordings_in_archive(path)] or keys
+        field = field if label is None else None
         recordings = [
             read_recording(path, **{**options, "key": key}, label_field=field) for key in keys
         ]

@@ -65,15 +65,15 @@ def read_sigmf(
         following = bisect_right(starts, start)
         capture_end = starts[following] if following < len(starts) else max(size, start)
         stop = start + _count(annotation, "core:sample_count", capture_end - start)
-        found.append(Annotation(start, stop, annotation.get(label_field)))
+        found.append(Annotation(start, stop, _label(annotation.get(label_field))))
     described = max([*starts, *(annotation.stop for annotation in found)], default=0)
     if not partial:
         _check_intact(data, info, size, described, path)
     return Recording(
         samples,
-        _hertz(info, "core:sample_rate") or None,
+        _hertz(info, "core:sample_rate", at_least=0) or None,
         annotations=[
-            (max(start, 0), min(stop, size), None if label == "" else label)
+            (max(start, 0), min(stop, size), label)
             for start, stop, label in found
             if start < size and (start >= 0 or stop > 0)
         ],
@@ -171,19 +171,30 @@ def _frame(info: Fields) -> Frame:
     return frame._replace(n_channels=_count(info, "core:num_channels", 1, at_least=1))
 
 
-def _count(fields: Fields, name: str, default: int | None = None, at_least: int = 0) -> int:
+def _number(fields: Fields, name: str, default: int | None, **bounds: Any) -> Any:
     value: Any = default if fields.get(name) is None else fields[name]
-    if isinstance(value, float) and value.is_integer():  # MATLAB's jsonencode writes 1.0E+6.
-        value = int(value)
-    check_number(name, value, at_least=at_least, below=2**63, integer=True)
+    try:
+        # Published data sets quote their numbers, and MATLAB's jsonencode writes 1.0E+6.
+        value = float(value) if isinstance(value, str) else value
+        value = int(value) if isinstance(value, float) and value.is_integer() else value
+        check_number(name, value, **bounds)
+    except ValueError as error:
+        raise ValueError(f"{name} cannot be {value!r}. {_AS_RAW}") from error
     return value
 
 
-def _hertz(fields: Fields, name: str) -> float | None:
+def _count(fields: Fields, name: str, default: int | None = None, at_least: int = 0) -> int:
+    return _number(fields, name, default, at_least=at_least, below=2**63, integer=True)
+
+
+def _hertz(fields: Fields, name: str, at_least: float = -1e15) -> float | None:
     if fields.get(name) is None:
         return None
-    check_number(name, fields[name], above=-1e15, below=1e15)
-    return float(fields[name])
+    return float(_number(fields, name, None, at_least=at_least, below=1e15))
+
+
+def _label(value: Any) -> str | None:
+    return None if value is None else str(value).strip(" \t\r\n\0") or None
 
 
 def _runs(

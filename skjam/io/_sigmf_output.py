@@ -90,7 +90,8 @@ def write_sigmf(path: str | PathLike[str], recording: Recording, overwrite: bool
 def _mark(item: Any) -> dict[str, Any]:
     if hasattr(item, "start"):
         item = item.start, item.stop, item.label, getattr(item, "score", None)
-    start, stop, label, score = (*item, None)[:4]
+    start, stop, label, *rest = item
+    score = rest[0] if rest else None
     return _known(
         {
             "core:sample_start": int(start),

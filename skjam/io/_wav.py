@@ -113,9 +113,9 @@ def _header(file: BinaryIO, at: int) -> tuple[bytes, int]:
 
 
 def _is_end(file: BinaryIO, at: int, end: int) -> bool:
-    """Whether nothing follows, or only the ID3 tag that a media player appended."""
+    """Whether nothing follows but padding, or the ID3 tag that a media player appended."""
     name, _ = _header(file, at)
-    return at >= end or (name[:3] == b"TAG" and end - at == 128) or name in (b"ID3\3", b"ID3\4")
+    return at > end - 4 or (name[:3] == b"TAG" and end - at == 128) or name in (b"ID3\3", b"ID3\4")
 
 
 def _is_chunk(file: BinaryIO, at: int, end: int) -> bool:
