@@ -46,7 +46,7 @@ class ArrayFile:
         labels: str | None = None,
         stack_cells: bool = False,
     ) -> None:
-        self.path = path
+        self.path, self._format = path, format
         self.arrays = gather_cells(OPENERS[format](path), vectors=stack_cells)
         if labels is not None and labels not in self.arrays:
             raise ValueError(
@@ -108,10 +108,14 @@ class ArrayFile:
             related = [name for name in fitting if own & set(leaf(name).split("_"))]
             fitting = related or [name for name in fitting if "_" not in leaf(name)] or fitting
         if len(fitting) != 1:
+            objects = (
+                " MATLAB's categorical and string arrays cannot be read: save cellstr(labels)."
+            )
             raise ValueError(
                 f"{'several arrays' if fitting else 'no array'} could be the {argument} of its "
                 f"{count} record(s). Choose {argument}= from: "
                 f"{describe(self.arrays, fitting or None)}; or correct the records with layout=."
+                + (objects if self._format == "mat" and not fitting else "")
             )
         values = np.atleast_1d(self.values(fitting[0]).squeeze())
         if count == 1 and values.size > 1:

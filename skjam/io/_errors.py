@@ -13,36 +13,30 @@ MAX_BYTES = 8 * 2**30
 MAX_EXPANSION = 1032 * 4
 
 
-class _NamedError(ValueError):
-    """A refusal whose message starts with the file's name."""
-
-
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
     """Put the file's name before the message of a ValueError or ImportError that has none."""
     try:
         yield
     except (ValueError, ImportError) as error:
-        if isinstance(error, _NamedError):
+        if hasattr(error, "filename"):
             raise
-        kind = ImportError if isinstance(error, ImportError) else _NamedError
-        raise kind(f"{path}: {' '.join(str(error).split())}") from error
+        kind = ImportError if isinstance(error, ImportError) else ValueError
+        named: Any = kind(f"{path}: {' '.join(str(error).split())}")
+        named.filename = path
+        raise named from error
 
 
 @contextmanager
-def decoding(format_name: str, path: Path | None = None) -> Iterator[None]:
-    """Turn whatever a format's library raises on a damaged file into a ValueError.
-
-    Reads made after opening pass ``path``, since they are outside ``naming``.
-    """
+def decoding(format_name: str) -> Iterator[None]:
+    """Turn whatever a format's library raises on a damaged file into a ValueError."""
     try:
         yield
     except (FileNotFoundError, PermissionError, ImportError):
         raise
     except Exception as error:  # The libraries promise no exception types for bad input.
-        cause = " ".join(str(error).split()) or type(error).__name__
-        raise (_NamedError if path else ValueError)(
-            f"{f'{path}: ' if path else ''}is damaged or not {format_name} ({cause}). "
+        raise ValueError(
+            f"is damaged or not {format_name} ({str(error) or type(error).__name__}). "
             "Copy or save it again, or name its real format with format=."
         ) from error
 

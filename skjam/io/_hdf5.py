@@ -1,4 +1,4 @@
-"""HDF5, including what MATLAB (-v7.3), Octave (-hdf5) and Digital RF write."""
+"""HDF5, including what MATLAB (-v7.3) and Digital RF write."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skjam.io._errors import decoding, require
+from skjam.io._errors import decoding, naming, require
 from skjam.io._stored import Arrays, load
+
+OCTAVE_REFUSAL = "is in one of Octave's own formats. Save it with: save -v7"
 
 
 @dataclass
@@ -23,7 +25,7 @@ class _Dataset:
 
     def __getitem__(self, index: Any) -> NDArray[Any]:
         h5py = require("h5py")
-        with decoding("HDF5", self.path), h5py.File(self.path, "r") as file:
+        with naming(self.path), decoding("HDF5"), h5py.File(self.path, "r") as file:
             values = file[self.name][index[::-1] if self.transposed else index]
         values = np.asarray(values, self.dtype if self.dtype.kind == "S" else None)
         return values.T if self.transposed else values
@@ -37,7 +39,7 @@ def open_hdf5(path: Path) -> Arrays:
 
     def visit(name: str, node: Any, transposed: bool) -> None:
         attributes = node.attrs
-        transposed |= "MATLAB_class" in attributes or "OCTAVE_NEW_FORMAT" in attributes
+        transposed |= "MATLAB_class" in attributes
         if {"MATLAB_empty", "MATLAB_object_decode", "MATLAB_sparse"} & set(attributes):
             return
         for attribute in [] if transposed else attributes:
@@ -52,6 +54,8 @@ def open_hdf5(path: Path) -> Arrays:
 
     with decoding("HDF5"), h5py.File(path, "r") as file:
         visit("", file, False)
+    if any(name.endswith("@OCTAVE_NEW_FORMAT") for name in arrays):
+        raise ValueError(OCTAVE_REFUSAL)
     return arrays
 
 
@@ -62,8 +66,6 @@ def _children(name: str, node: Any) -> list[tuple[str, Any]]:
         return [(f"{name}{{{k}}}", node.file[item]) for k, item in references if item]
     if not isinstance(node, h5py.Group):
         return []
-    if "OCTAVE_NEW_FORMAT" in node.attrs:
-        return [(name, node["value"])]
     separator = "." if "MATLAB_class" in node.attrs else "/"
     return [
         (f"{name}{separator}{key}" if name else key, node[key])

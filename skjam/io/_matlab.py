@@ -3,6 +3,8 @@
 import math
 import warnings
 from collections.abc import Iterator
+from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,42 +13,52 @@ from numpy.exceptions import ComplexWarning
 from numpy.typing import NDArray
 
 from skjam.io._errors import check_size, decoding
-from skjam.io._hdf5 import open_hdf5
+from skjam.io._hdf5 import OCTAVE_REFUSAL, open_hdf5
 from skjam.io._stored import Arrays
 
+_USE_HDF5 = "Save it with -v7.3, which is read in slices."
 _NUMBERS = {"double": "f8", "single": "f4", "logical": "?"}
 
 
 def open_mat(path: Path) -> Arrays:
     """Return every array, with cells named ``c{1}`` and fields ``s.field``."""
-    from scipy.io import loadmat, whosmat
+    from scipy.io import matlab
 
     with path.open("rb") as file:
         head = file.read(128)
-    if head.startswith((b"MATLAB 7.3", b"\x89HDF")):
+    if head[124:] in (b"\0\2IM", b"\2\0MI") or head.startswith((b"MATLAB 7.3", b"\x89HDF")):
         return open_hdf5(path)
     if head.startswith((b"# Created by Octave", b"Octave-1-")):
-        raise ValueError("is in Octave's own format, not MATLAB's. Save it with: save -v7")
-    with decoding("a MATLAB file"):
-        contents = whosmat(path, appendmat=False)
-    claimed = sum(math.prod(shape) for _, shape, kind in contents if kind != "sparse")
-    check_size(8 * claimed, "Save it with -v7.3, which is read in slices.", path)
+        raise ValueError(OCTAVE_REFUSAL)
+    check_size(path.stat().st_size, _USE_HDF5)
+    with decoding("a MATLAB file"), path.open("rb") as file:
+        if matlab.matfile_version(file)[0] == 0:
+            variables = [BytesIO(path.read_bytes())]
+        else:
+            # SciPy cannot list a file that holds an object, such as a string or a datetime.
+            variables = [one for name, one in matlab.varmats_from_mat(file) if name != "None"]
+        contents = [matlab.whosmat(variable) for variable in variables]
+    claimed = sum(math.prod(shape) for _, shape, kind in chain(*contents) if kind != "sparse")
+    check_size(8 * claimed, _USE_HDF5, path)
 
-    # MATLAB packs whole doubles into small integers, and SciPy widens complex integers, so the
-    # values do not tell whether to scale them. The classes do, but loading by class drops Q.
-    classes = {name: np.dtype(_NUMBERS[kind]) for name, _, kind in contents if kind in _NUMBERS}
-    others = [name for name, _, _ in contents if name not in classes]
-    with decoding("a MATLAB file"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ComplexWarning)
-        by_class = loadmat(path, appendmat=False, mat_dtype=True, variable_names=others)
-        classes |= {name: array.dtype for name, array in _flatten_all(by_class)}
-        del by_class
-        values = loadmat(path, appendmat=False)
-    return {name: _as_class(array, classes.get(name)) for name, array in _flatten_all(values)}
+    arrays: Arrays = {}
+    for variable, listed in zip(variables, contents, strict=True):
+        # MATLAB packs whole doubles into small integers, and SciPy widens complex integers, so
+        # values do not tell whether to scale them. Classes do, but loading by class drops Q.
+        classes = {name: np.dtype(_NUMBERS[kind]) for name, _, kind in listed if kind in _NUMBERS}
+        with decoding("a MATLAB file"), warnings.catch_warnings(), variable:
+            warnings.simplefilter("ignore", ComplexWarning)
+            if len(classes) < len(listed):
+                classes = {name: array.dtype for name, array in _load(variable, by_class=True)}
+            for name, array in _load(variable, by_class=False):
+                arrays[name] = _as_class(array, classes.get(name))
+    return arrays
 
 
-def _flatten_all(variables: dict[str, Any]) -> Iterator[tuple[str, NDArray[Any]]]:
-    for name, value in variables.items():
+def _load(file: BytesIO, by_class: bool) -> Iterator[tuple[str, NDArray[Any]]]:
+    from scipy.io import loadmat
+
+    for name, value in loadmat(file, mat_dtype=by_class).items():
         if not name.startswith("__"):
             yield from _flatten(name, value)
 

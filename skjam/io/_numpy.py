@@ -10,7 +10,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from skjam.io._archives import Extent, members
-from skjam.io._errors import decoding
+from skjam.io._errors import decoding, naming
 from skjam.io._samples import open_bytes
 from skjam.io._stored import Arrays, Stored
 
@@ -26,7 +26,7 @@ class _MappedArray:
     order: Literal["C", "F"]
 
     def __getitem__(self, index: Any) -> NDArray[Any]:
-        with decoding("a NumPy file", self.path):
+        with naming(self.path), decoding("a NumPy file"):
             mapped = np.memmap(self.path, self.dtype, "r", self.offset, self.shape, self.order)
         return np.asarray(mapped[index])
 

@@ -13,7 +13,7 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from skjam.io._errors import check_complete, choose_channel, decoding, require
+from skjam.io._errors import check_complete, choose_channel, decoding, naming, require
 from skjam.io._recording import Recording
 from skjam.io._samples import INT24, Frame, InterleavedSamples, Samples, to_complex
 
@@ -35,7 +35,7 @@ def read_wav(path: Path, *, channel: int | None = None, partial: bool = False) -
     with path.open("rb") as file:
         head = file.read(12)
         if head[:4] not in (b"RIFF", b"RF64", b"BW64") or head[8:] != b"WAVE":
-            return _read_with_soundfile(path, channel)
+            return _read_with_soundfile(path, channel, partial)
         chunks, runs = _walk(file, path.stat().st_size, partial)
     description = chunks.get(b"fmt ", b"")
     if len(description) < 16 or not runs:
@@ -45,7 +45,7 @@ def read_wav(path: Path, *, channel: int | None = None, partial: bool = False) -
         encoding = int.from_bytes(description[24:26], "little")
     width = -(-bits // 8)
     if (encoding, width) not in _NUMBERS:
-        return _read_with_soundfile(path, channel)
+        return _read_with_soundfile(path, channel, partial)
     if not 0 < frame_bytes == n_tracks * width:
         raise ValueError(
             f"is damaged: {n_tracks} track(s) of {bits} bits do not make frames of {frame_bytes} "
@@ -139,7 +139,7 @@ class _SoundfileSamples(Samples):
 
     def _read(self, start: int, stop: int) -> NDArray[np.complex64]:
         soundfile = require("soundfile")
-        with decoding("a sound file", self._path):
+        with naming(self._path), decoding("a sound file"):
             frames, _ = soundfile.read(
                 self._path, start=start, stop=stop, dtype="float32", always_2d=True
             )
@@ -148,10 +148,16 @@ class _SoundfileSamples(Samples):
         return to_complex(*frames.T[self._tracks])
 
 
-def _read_with_soundfile(path: Path, channel: int | None) -> Recording:
+def _read_with_soundfile(path: Path, channel: int | None, partial: bool) -> Recording:
     soundfile = require("soundfile")
     with decoding("a sound file"):
         info = soundfile.info(path)
+    # libsndfile shortens a recording to fit the file, and says so only in its log.
+    sizes = re.findall(r"(?im)^(?:riff|rifx|data) *: (\d+) \(should be (\d+)", info.extra_info)
+    is_whole = all(
+        int(claimed) <= int(held) or int(claimed) in _UNSET_SIZES for claimed, held in sizes
+    )
+    check_complete(is_whole, "is cut short: its header promises more samples than follow", partial)
     is_real, n_channels = _pairing(info.channels)
     samples = _SoundfileSamples(path, info.frames, is_real, choose_channel(channel, n_channels))
     samples[-1:]  # A file that is cut short fails now, not at the end of a long scan.

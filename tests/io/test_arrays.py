@@ -270,3 +270,18 @@ def test_a_missing_library_names_the_extra(tmp_path, monkeypatch, refused, modul
     (tmp_path / name).write_text("I,Q\n1,2\n")
     monkeypatch.setitem(sys.modules, module, None)
     refused(tmp_path / name, rf"{module}.*skjam\[io\]", ImportError)
+
+
+def test_matlab_objects_beside_the_samples(tmp_path, iq, refused):
+    def element(code, body):
+        return struct.pack("<II", code, len(body)) + body + bytes(-len(body) % 8)
+
+    names = b"".join(element(1, text) for text in (b"labels", b"MCOS", b"categorical"))
+    reference = matlab_array(10, (1, 1), np.int16([1]), name=b"")
+    path = tmp_path / "a.mat"
+    savemat(path, {"X": iq.reshape(3, 100)})
+    path.write_bytes(
+        path.read_bytes() + element(14, element(6, struct.pack("<II", 17, 0)) + names + reference)
+    )
+    assert_array_equal(read_recording(path)[:], iq)
+    refused(path, "cellstr", read=read_labelled)

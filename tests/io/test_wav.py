@@ -92,3 +92,12 @@ def test_centre_frequency_of_sdr_programs(tmp_path, data):
     ):
         path = wav(tmp_path / "a.wav", chunk(b"auxi", body), chunk(b"data", data))
         assert read_recording(path).center_frequency == expected
+
+
+@pytest.mark.parametrize("form", [{"format": "W64"}, {"endian": "BIG"}, {"format": "RF64"}])
+def test_other_containers_cut_short(tmp_path, iq, encode, refused, form):
+    path = tmp_path / "a.wav"
+    soundfile.write(path, encode(iq, "i2"), 8000, **form)
+    path.write_bytes(path.read_bytes()[:-400])
+    refused(path, "cut short")
+    assert_array_equal(read_recording(path, partial=True)[:], iq[:-100])
