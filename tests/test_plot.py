@@ -73,7 +73,7 @@ def test_a_burst_appears_at_its_time_and_radio_frequency(ax, tmp_path):
 
 @pytest.mark.parametrize("gain", [1e-25, 1, 1e25])
 def test_white_noise_reads_its_density(gain, ax):
-    plot.spectrogram(gain * noise(60_000), sample_rate=1e6, ax=ax)
+    plot.spectrogram(gain * noise(36_000), sample_rate=1e6, ax=ax)
     density_db = 10 * np.log10(np.mean(10 ** (grid(ax)[0].astype(float) / 10)))
     assert density_db == pytest.approx(20 * np.log10(gain) - 60, abs=0.1)
 
@@ -86,7 +86,7 @@ def test_no_sample_is_skipped(n_samples, place):
     samples[position] = 1
     values, times, _ = grid(plot.spectrogram(samples + 1e-9, ax=Figure().subplots()))
     assert values.max() > -100
-    assert abs(times[values.max(axis=0).argmax()] - position) < 128 + n_samples / 1200
+    assert abs(times[values.max(axis=0).argmax()] - position) < 64 + n_samples / 600
 
 
 def test_a_long_recording_takes_little_memory_and_keeps_a_short_burst(ax, tmp_path):
@@ -176,7 +176,9 @@ def test_the_dots_are_the_thresholds_points_on_the_curves(ax):
     model = GridSearchCV(make_pipeline(calibrator), {}, cv=2).fit(FEATURES, Y)
     plot.precision_recall(model, FEATURES, Y.to_numpy(), ax=ax)
     thresholds = model.best_estimator_[-1].thresholds_
-    assert legend(ax) == [f"{n} (at {t:.3g})" for n, t in zip(AWKWARD, thresholds, strict=True)]
+    assert legend(ax) == [
+        f"{n}, threshold {t:.3g}" for n, t in zip(AWKWARD, thresholds, strict=True)
+    ]
     reported = model.predict_proba(FEATURES) >= thresholds
     hits = (reported & Y).sum().to_numpy()
     dots = np.vstack([dot.get_offsets() for dot in ax.collections])

@@ -58,7 +58,7 @@ def precision_recall(model: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None 
     ax = new_axes() if ax is None else ax
     for index in np.flatnonzero(truth.any(axis=0)).tolist():
         precisions, recalls, _ = precision_recall_curve(truth[:, index], scores[:, index])
-        name = names[index] + ("" if thresholds is None else f" (at {thresholds[index]:.3g})")
+        name = names[index] + ("" if thresholds is None else f", threshold {thresholds[index]:.3g}")
         ax.plot(recalls, precisions, drawstyle="steps-post", color=colour(index), label=name)
         precision, recall, *_ = precision_recall_fscore_support(
             truth[:, index], decisions[:, index], average="binary", zero_division=1
@@ -118,16 +118,17 @@ def embeddings(model: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None = None
         stars = alone[:, shown].T @ points / alone[:, shown].sum(axis=0)[:, None]
         star_name = "label's mean"
     projection = PCA(2, random_state=0).fit(points)
-    plane = projection.transform(points)
+    across, up = projection.transform(points).T
 
     ax = new_axes() if ax is None else ax
     for index in shown:
-        ax.scatter(
-            *plane[alone[:, index]].T, s=14, color=colour(index), label=names[index], zorder=2
-        )
+        rows = alone[:, index]
+        ax.scatter(across[rows], up[rows], 14, color=colour(index), label=names[index], zorder=2)
     for rows, name, marker in ((n_labels > 1, "several labels", "+"), (n_labels == 0, "none", "x")):
         if rows.any():
-            ax.scatter(*plane[rows].T, s=14, c="0.65", marker=marker, linewidths=0.7, label=name)
+            ax.scatter(
+                across[rows], up[rows], 14, "0.65", marker=marker, linewidths=0.7, label=name
+            )
     if shown:
         star: dict[str, Any] = {"s": 240, "marker": "*", "edgecolors": "black", "zorder": 3}
         ax.scatter(*projection.transform(stars).T, color=[colour(i) for i in shown], **star)

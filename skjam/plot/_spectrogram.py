@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 from scipy import fft
@@ -22,7 +23,8 @@ _MAX_COLUMNS = 1200
 _MAX_FFT = 2**13
 _VALUES_PER_BLOCK = 2**18
 _MIN_RANGE_DB, _MAX_RANGE_DB = 20, 80
-_LANE_HEIGHT, _MAX_LANES_HEIGHT = 0.075, 0.9
+# In inches: a height relative to the axes would keep matplotlib's layout from settling.
+_LANE_HEIGHT, _LANES_GAP = 0.21, 0.08
 # With more events than this, lines at their ends would hide the picture.
 _MAX_OUTLINED_EVENTS = 40
 
@@ -55,7 +57,7 @@ def spectrogram(
     start, stop : int, default=0 and None
         The samples to show. Times still count from the start of the recording.
     n_fft : int, default=None
-        Samples in each Hann window, up to 8,192. None is 128, and fewer for a short record.
+        Samples in each Hann window, up to 8,192. None grows with the length, up to 512.
     title : str, default=None
     ax : matplotlib Axes, default=None
 
@@ -75,7 +77,7 @@ def spectrogram(
     check_number("start", start, at_least=0, below=len(recording), integer=True)
     check_number("stop", stop, above=start, at_most=len(recording), integer=True)
     if n_fft is None:
-        n_fft = min(128, stop - start, 2 ** round(log2(sqrt(2 * (stop - start)))))
+        n_fft = _default_n_fft(stop - start)
     check_number("n_fft", n_fft, at_least=1, at_most=min(_MAX_FFT, stop - start), integer=True)
     units = Units.choose(sample_rate, center_frequency, stop)
 
@@ -90,9 +92,10 @@ def spectrogram(
 
     ax = new_axes(size=(10.0, 5.0)) if ax is None else ax
     low = -(n_fft // 2 + 0.5) / n_fft
+    image = np.c_[image, image[:, 0]]  # The lowest bin is also the top edge of the band.
     shown = ax.imshow(
         np.where(image == -np.inf, bottom, image).T,
-        extent=units.extent(start, stop, low, low + 1),
+        extent=units.extent(start, stop, low, low + 1 + 1 / n_fft),
         origin="lower",
         aspect="auto",
         cmap=colormaps["magma"].with_extremes(bad="0.6"),
@@ -109,6 +112,12 @@ def spectrogram(
     if title is not None:
         upper.set_title(title, **LITERAL)
     return ax
+
+
+def _default_n_fft(n_samples: int) -> int:
+    """Return about a column's width, or for a short record what blurs both axes alike."""
+    ideal = max(n_samples / _MAX_COLUMNS, min(sqrt(2 * n_samples), 64))
+    return min(n_samples, 512, 2 ** round(log2(ideal)))
 
 
 def _peak_spectra(recording: Recording, start: int, stop: int, n_fft: int) -> NDArray[np.float32]:
@@ -142,8 +151,10 @@ def _draw_events(ax: Axes, events: list[Any], per_sample: float) -> Axes:
     for event in sorted(events, key=lambda event: event.start):
         name = "no label" if event.label is None else str(event.label)
         spans[name].append((event.start * per_sample, (event.stop - event.start) * per_sample))
-    height = min(_LANE_HEIGHT * len(spans), _MAX_LANES_HEIGHT)
-    lanes = ax.inset_axes((0, 1.015, 1, height), sharex=ax)
+    height = min(_LANE_HEIGHT * len(spans), 0.5 * ax.bbox.height / ax.figure.dpi)
+    top = ScaledTranslation(0, 1, ax.transAxes)  # type: ignore[arg-type]
+    place = blended_transform_factory(ax.transAxes, ax.figure.dpi_scale_trans + top)
+    lanes = ax.inset_axes((0, _LANES_GAP, 1, height), transform=place, sharex=ax)
     lanes.set_autoscalex_on(False)
     for lane, ranges in enumerate(spans.values()):
         # The edge keeps an event that is shorter than a pixel visible.
@@ -152,7 +163,7 @@ def _draw_events(ax: Axes, events: list[Any], per_sample: float) -> Axes:
             ends = np.cumsum(ranges, axis=1).ravel()
             across = ax.get_xaxis_transform()
             ax.vlines(ends, 0, 1, "white", "dashed", linewidth=0.6, alpha=0.7, transform=across)
-    font_size = 10 * sqrt(height / (_LANE_HEIGHT * len(spans)))
+    font_size = min(10, 65 * height / len(spans))
     names = [name if len(name) <= 40 else name[:39] + "…" for name in spans]
     lanes.set_yticks(range(len(spans)), names, fontsize=font_size, **LITERAL)
     lanes.set_ylim(len(spans) - 0.5, -0.5)

@@ -1,17 +1,16 @@
 """What the pictures share: new axes, colours, units and literal text."""
 
 from dataclasses import dataclass
-from math import floor, log10
 from typing import Any
 
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
+from skjam._units import si_unit
 from skjam._validation import check_number
 
 # Labels come from users and files: "$" and TeX's special characters in them mean nothing.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
-_PREFIXES = {-9: "n", -6: "µ", -3: "m", 0: "", 3: "k", 6: "M", 9: "G"}
 
 
 def new_axes(n_columns: int = 1, size: tuple[float, float] = (7.0, 4.5)) -> Any:
@@ -56,16 +55,16 @@ class Units:
         check_number("sample_rate", sample_rate, above=0)
         if center_frequency is not None:
             check_number("center_frequency", center_frequency)
-        seconds = _exponent(last_sample / sample_rate, largest=0)
+        seconds, time_unit = si_unit(last_sample / sample_rate, "s")
         centre = center_frequency or 0.0
         # Thousands of megahertz read better than gigahertz with many decimals.
-        hertz = _exponent(max(sample_rate / 2, min(abs(centre), 1e6)), largest=9)
+        hertz, frequency_unit = si_unit(max(sample_rate / 2, min(abs(centre), 1e6)), "Hz")
         return cls(
-            per_sample=1 / sample_rate / 10**seconds,
-            per_cycle=sample_rate / 10**hertz,
-            centre=centre / 10**hertz,
-            time_label=f"Time ({_PREFIXES[seconds]}s)",
-            frequency_label=f"Frequency{'' if centre else ' offset'} ({_PREFIXES[hertz]}Hz)",
+            per_sample=1 / sample_rate / seconds,
+            per_cycle=sample_rate / hertz,
+            centre=centre / hertz,
+            time_label=f"Time ({time_unit})",
+            frequency_label=f"Frequency{'' if centre else ' offset'} ({frequency_unit})",
         )
 
     def extent(
@@ -78,7 +77,3 @@ class Units:
     def label(self, ax: Axes) -> None:
         ax.set(xlabel=self.time_label, ylabel=self.frequency_label)
         ax.ticklabel_format(useOffset=False, style="plain")
-
-
-def _exponent(value: float, largest: int) -> int:
-    return min(max(3 * floor(log10(value) / 3), -9), largest)
