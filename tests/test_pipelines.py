@@ -38,3 +38,11 @@ def test_unknown_method(make):
 def test_target_records_need_the_papers_method():
     with pytest.raises(ValueError, match="method='paper'"):
         skjam.make_emitter_pipeline(X_target=make_emitters(1)[0])
+
+
+@pytest.mark.parametrize("make", FACTORIES)
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_a_receiver_adds_one_step_and_renames_none(make, method):
+    pipe = clone(make(method, sample_rate=2e6, center_frequency=1e9))
+    assert list(pipe.named_steps) == ["receiver", *make(method).named_steps]
+    assert pipe[0].get_params() == {"sample_rate": 2e6, "center_frequency": 1e9}

@@ -31,6 +31,7 @@ class Conversion:
         self.ratio, self.real = Fraction(1), bool(recording.real)
         # The middle of the model's band from the recording's, in cycles per converted sample.
         self.offset = 0.0
+        self.coverage = 1.0  # The share of the model's band that the recording holds.
         if model.real is not None and model.real != recording.real:
             kinds = ("complex IQ", "real")
             raise ValueError(
@@ -92,7 +93,10 @@ class _Converted(Samples):
         self._samples, self._conversion = samples, conversion
         up, down = conversion.ratio.as_integer_ratio()
         super().__init__(-(-len(samples) * up // down), conversion.real)
-        n_units, n_margin = fft.next_fast_len(-(-_BLOCK // up)), -(-_MARGIN // up)
+        block = (
+            _BLOCK if down < 64 * up else _BLOCK // 4
+        )  # The block before decimation is held too.
+        n_units, n_margin = fft.next_fast_len(-(-block // up)), -(-_MARGIN // up)
         self._size_in, self._size_out = n_units * down, n_units * up
         self._margin_in, self._margin_out = n_margin * down, n_margin * up
         self._step = self._size_out - 2 * self._margin_out
@@ -139,7 +143,7 @@ class _Converted(Samples):
         That is beyond the recording's band, and under the slopes of its receiver's filter. The
         level follows the rest of the band from frame to frame.
         """
-        cells = whole_frames(block[None], _FRAME)[0]
+        cells = whole_frames(block[None], _FRAME, tapered=True)[0]
         length = cells.shape[1]
         covered = self._response[np.arange(length) * self._size_out // length] > 0
         levels = noise_in_cells(cells[:, covered] / (scale := cells.max() or 1.0)) * scale

@@ -115,8 +115,8 @@ class KnownPulses(PassThrough):
         values, margins, typical_db = [], [], []
         for _, rows in groups(emitters):
             picked = np.resize(rng.permutation(rows), _N_COPIES)
-            originals = records.unit_power(picked)
-            originals = originals if originals.imag.any() else originals.real
+            unit = records.unit_power(picked)
+            originals = unit if unit.imag.any() else unit.real
             power = active_power(originals) * snrs[picked] / (1 + snrs[picked])
             energy = power * 10 ** (energies_db[picked] / 10) / snrs[picked]
             copies = [add_noise(originals, energy / 10 ** (db / 10), rng) for db in _ENERGIES_DB]

@@ -9,16 +9,18 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from skjam import simulation
 from skjam._validation import LabelsMixin, check_number, label_columns
-from skjam.classifiers import ThresholdCalibrator
+from skjam.classifiers import NoiseAugmentedClassifier, ThresholdCalibrator
 from skjam.features import PulseFeatures, WVDAutoTerm
 from skjam.features._arrays import Floats, Signals
 from skjam.scanning._known_pulses import KnownPulses
-from skjam.scanning._receiver import Receiver
+from skjam.scanning._noise import white_noise
+from skjam.scanning._receiver import PassThrough, Receiver
 from skjam.simulation._base import ScenarioSimulator
+from skjam.simulation._receiver import ReceiverImpairments
 
 
 class Tuning(NamedTuple):
@@ -49,7 +51,8 @@ class Scorer:
         self.tuning = _tuning(parts)
         self.window = _window_length(model, parts) if window is None else window
         check_number("window", self.window, at_least=1, integer=True)
-        self._model, self._real, self._threshold = _without_simulation(model), real, threshold
+        self._real, self._threshold = real, threshold
+        *self._transformers, self._model = _steps(_without_simulation(model))
         self._final = _final_step(self._model)
         self._has_probabilities = hasattr(self._model, "predict_proba")
         if threshold is not None:
@@ -58,6 +61,7 @@ class Scorer:
                 raise ValueError("threshold needs a model with predict_proba.")
         self.multilabel, self._classes = self._outputs()
         self.labels = self._label_names(labels)
+        self.is_yes_or_no = not self.multilabel and self._classes.tolist() == [0, 1]
         self.known_pulses = next((part for part in parts if isinstance(part, KnownPulses)), None)
         self.names_pulses = not self.multilabel and any(
             isinstance(part, KnownPulses | PulseFeatures | WVDAutoTerm) for part in parts
@@ -65,7 +69,7 @@ class Scorer:
 
     def __call__(self, records: Signals) -> tuple[NDArray[np.bool_], Floats]:
         """Return which labels each record gets and their scores, both (n_records, n_labels)."""
-        X = records.real if self._real else records
+        X = self._features(records)
         cuts = self._thresholds()
         if cuts is None:
             # Only predict knows a stranger's rule. Scores are needed just where it gave a label.
@@ -73,7 +77,7 @@ class Scorer:
             chosen = given == 1 if self.multilabel else given.reshape(-1, 1) == self._classes
             scores, rows = chosen.astype(float), chosen.any(axis=1)
             if self._has_probabilities and rows.any():
-                scores[rows] = self._probabilities(X[rows])
+                scores[rows] = self._probabilities(_safe_indexing(X, rows))
             return chosen, scores
         scores = self._probabilities(X)
         if self.multilabel:
@@ -82,23 +86,31 @@ class Scorer:
         chosen = winners[:, None] == np.arange(len(self._classes))
         return chosen & (scores >= (self._threshold or 0)), scores
 
+    def _features(self, records: Signals) -> Any:
+        X = records.real if self._real else records
+        for transformer in self._transformers:
+            X = transformer.transform(X)
+        return X
+
     def _thresholds(self) -> Floats | float | None:
         """Return the thresholds by which labels follow from probabilities, if they are known."""
-        if isinstance(self._final, ThresholdCalibrator):
-            return self._final.thresholds_
-        is_plain = isinstance(self._final, LabelsMixin) and not hasattr(self._final, "estimator_")
-        return 0.5 if self._threshold or (is_plain and self._has_probabilities) else None
+        decider = self._final
+        while isinstance(decider, NoiseAugmentedClassifier):
+            decider = _final_step(decider.estimator_)
+        if isinstance(decider, ThresholdCalibrator):
+            return decider.thresholds_
+        is_plain = isinstance(decider, LabelsMixin) and self._has_probabilities
+        return 0.5 if is_plain or self._threshold else None
 
-    def _probabilities(self, X: NDArray[Any]) -> Floats:
+    def _probabilities(self, X: Any) -> Floats:
         return np.asarray(label_columns(self._final, self._model.predict_proba(X)))
 
     def _outputs(self) -> tuple[bool, NDArray[Any]]:
         """Return whether the model is multi-label, and its classes or column numbers."""
         if isinstance(self._final, LabelsMixin):
             return self._final.multilabel_, self._final.classes_
-        noise = np.random.default_rng(0).standard_normal((2, 2 * self.window), np.float32)
-        records = noise.view(np.complex64)
-        output = np.asarray(self._model.predict(records.real if self._real else records))
+        noise = white_noise((2, self.window), self._real)
+        output = np.asarray(self._model.predict(self._features(noise)))
         if output.ndim == 2 and output.dtype.kind in "biuf":
             return True, np.arange(output.shape[1])
         if not hasattr(self._final, "classes_"):
@@ -127,6 +139,16 @@ def _final_step(model: Any) -> Any:
     return _final_step(model[-1]) if isinstance(model, Pipeline) else model
 
 
+def _steps(model: Any) -> list[Any]:
+    """Return the transformers that act on the records, and then the classifier."""
+    model = _unwrapped(model)
+    if type(model) is not Pipeline:
+        return [model]
+    *first, (_, last) = model.steps
+    acting = [s for _, s in first if hasattr(s, "transform") and not isinstance(s, PassThrough)]
+    return [*acting, *_steps(last)]
+
+
 def _parts(value: Any) -> Iterator[Any]:
     """Yield a model and all the fitted estimators within it, in the order that data meets them."""
     if isinstance(value, list | tuple):
@@ -141,7 +163,7 @@ def _parts(value: Any) -> Iterator[Any]:
 
 
 def _makes_training_data(step: Any) -> bool:
-    return type(step).__module__.startswith(f"{simulation.__name__}.")
+    return isinstance(step, ScenarioSimulator | ReceiverImpairments)
 
 
 def _without_simulation(model: Any) -> Any:
@@ -166,11 +188,14 @@ def _window_length(model: Any, parts: list[Any]) -> int:
     for part in parts:
         if isinstance(part, ScenarioSimulator):
             return part.n_samples
-    if isinstance(model, BaseEstimator) and hasattr(model, "fit"):
+    if isinstance(model, BaseEstimator):
         check_is_fitted(model)
-    if not hasattr(model, "n_features_in_"):
-        raise ValueError("The model does not say how long its records are: pass window=.")
-    return int(model.n_features_in_)
+    for part in parts or [model]:
+        if hasattr(part, "n_features_in_"):
+            return int(part.n_features_in_)
+        if not isinstance(part, Pipeline):
+            break
+    raise ValueError("The model does not say how long its records are: pass window=.")
 
 
 def _tuning(parts: list[Any]) -> Tuning:
@@ -180,7 +205,9 @@ def _tuning(parts: list[Any]) -> Tuning:
         if isinstance(part, Receiver):
             claims.append(Tuning(part.sample_rate, part.center_frequency, part.real_))
         elif isinstance(part, ScenarioSimulator):
-            claims.append(Tuning(part.sample_rate, getattr(part, "center_frequency", None), False))
+            # One without a rate stands for every receiver.
+            if rate := getattr(part, "sample_rate", None):
+                claims.append(Tuning(rate, getattr(part, "center_frequency", None), real=False))
         elif isinstance(part, PulseFeatures) and part.sample_rate != 1:
             # Its defaults, 1 and 0, only mean that it measures in samples and at baseband.
             claims.append(Tuning(part.sample_rate, part.center_frequency or None))

@@ -6,6 +6,7 @@ from scipy import special
 
 from skjam.features._arrays import Floats, Signals, is_real, power_of
 from skjam.features._pulse_detection import noise_in_cells, spectrogram, window_length
+from skjam.features._separation import _taper
 
 # The chance that noise passes any one comparison below. A window gets about a hundred.
 _CHANCE = 1e-7
@@ -28,11 +29,17 @@ def padded_with_noise(samples: Signals, length: int) -> Signals:
     return np.concatenate([samples, padding * np.float32(np.sqrt(level))])
 
 
-def whole_frames(windows: Signals, length: int | None = None) -> Floats:
-    """Return the power in independent cells, (n_windows, n_frames, length), at any gain."""
+def whole_frames(windows: Signals, length: int | None = None, *, tapered: bool = False) -> Floats:
+    """Return the power in each cell, (n_windows, n_frames, length), at any gain.
+
+    Without a taper the cells of noise are independent. With one, strong signals do not leak.
+    """
     n_samples = windows.shape[1]
     length = min(length or window_length(n_samples), n_samples)
-    return spectrogram(windows[:, : n_samples - n_samples % length].astype(complex), length)
+    whole = windows[:, : n_samples - n_samples % length].astype(complex)
+    if tapered:
+        whole *= np.tile(_taper(length) * length**0.5, n_samples // length)
+    return spectrogram(whole, length)
 
 
 def _band_powers(cells: Floats) -> tuple[Floats, Floats]:
@@ -79,6 +86,8 @@ def is_plain_noise(windows: Signals, floor: float) -> NDArray[np.bool_]:
 
 def onset(samples: Signals, before: Signals) -> int | None:
     """Return where ``samples`` become louder than those ``before`` for good, if they clearly do."""
+    if len(before) < 64:
+        return None
     power = power_of(samples.astype(complex))
     floor = max(power_of(before.astype(complex)).mean(), 1e-9 * power.mean())
     if not floor:

@@ -92,7 +92,7 @@ class PulseSearch:
         """Return the power in each bin between pulses: noise of any colour, and steady signals."""
         least = np.full(self.frame, separation._LEAST_LEVEL * cells.max(), np.float32)
         # Silence says nothing of the noise, and what is briefly heard within it is a pulse.
-        sounding = cells.any(axis=1)
+        sounding = cells.max(axis=1) > 0
         if not sounding[1:-1].all():
             reach = self._shared // self._hop | 1
             sounding = ndimage.grey_opening(sounding, size=reach, mode="nearest")
@@ -109,9 +109,17 @@ class PulseSearch:
 
     def _pulses(self, tile: Signals, floor: Floats) -> Iterator[tuple[int, int, Signals]]:
         """Yield each pulse's start and stop, and the tile with everything else taken out."""
-        levels = power_of(separation._analyse(tile[None], self.frame)) / floor
+        cells = power_of(separation._analyse(tile[None], self.frame))
+        if not cells.any():
+            return
+        levels = cells / floor
+        # Where the samples break off, what is steady splashes over the whole band.
+        silent = np.pad(tile == 0, self.frame, constant_values=True)
+        broken = ndimage.maximum_filter1d(ndimage.minimum_filter1d(silent, 4), self.frame)
+        rows = broken[self.frame :: self.frame // separation._OVERLAP][: len(cells)]
+        levels[rows] = cells[rows] / np.maximum(floor, floor.mean())
         # The noise may have risen since the floor was taken.
-        levels /= max(np.quantile(levels[:, ::3], 0.25) / -np.log1p(-0.25), 1)
+        levels /= max(np.quantile(levels[cells.max(axis=1) > 0, ::3], 0.25) / -np.log1p(-0.25), 1)
         try:
             footprints = separation._find_components(
                 levels, self._real, _FALSE_ALARM * levels.size, _MAX_COMPONENTS
@@ -124,20 +132,21 @@ class PulseSearch:
         everywhere, nothing = slice(None), np.zeros(1)
         lines = floor / ndimage.median_filter(floor, 17, mode="wrap")
         steady = separation._Footprint(everywhere, np.where(lines > 4, lines, 0))
+        # What is left beside a pulse with no power is the noise alone.
         others = [separation._Footprint(everywhere, nothing), steady]
         *records, noise, _ = separation._extract(tile[None], footprints + others, self.frame)
         signals = np.array(records) - noise
         envelopes = ndimage.uniform_filter1d(power_of(signals), max(self.frame // 8, 1), axis=1)
-        for _, rows in groups(self._same_pulse(envelopes)):
+        for _, rows in groups(self._same_pulse(tile, signals, envelopes)):
             heard = np.flatnonzero(_is_on(envelopes[rows].sum(axis=0)))
             record = signals[rows].sum(axis=0) + noise
             yield int(heard[0]), int(heard[-1]) + 1, record.real + 0j if self._real else record
 
-    def _same_pulse(self, envelopes: Floats) -> NDArray[np.intp]:
+    def _same_pulse(self, tile: Signals, signals: Signals, envelopes: Floats) -> NDArray[np.intp]:
         """Number the components so that the pieces of one pulse share a number.
 
         A pulse that jumps in frequency has pieces of like power that take turns without a pause,
-        and a periodic one has lines that start and stop together.
+        and any other piece of a pulse is needed to keep its envelope even.
         """
         slack = max(self.frame // 8, 1)
         on = _is_on(envelopes)
@@ -145,10 +154,25 @@ class PulseSearch:
         core = ndimage.minimum_filter1d(on, slack + 1, axis=1).astype(np.float32)
         peaks = envelopes.max(axis=1)
         alike = np.maximum.outer(peaks, peaks) < 4 * np.minimum.outer(peaks, peaks)
-        take_turns = alike & (near @ on.T > 0) & (core @ core.T == 0)
-        ends = np.array([on.argmax(axis=1), on[:, ::-1].argmax(axis=1)])
-        together = (np.abs(ends[:, :, None] - ends[:, None]) <= slack).all(axis=0)
-        return connected_components(take_turns | together, directed=False)[1]
+        touch = near @ on.T > 0
+        linked = alike & touch & (core @ core.T == 0)
+        company = near @ envelopes.T
+        np.fill_diagonal(company, 0)
+        for piece in np.flatnonzero(touch.sum(axis=1) > 1):
+            during = np.flatnonzero(near[piece])
+            span = slice(during[0], during[-1] + 1)
+            own = signals[piece, span]
+            if _cancels_ripple(own, tile[span] - own, slack):
+                linked[piece, company[piece].argmax()] = True
+        return connected_components(linked, directed=False)[1]
+
+
+def _cancels_ripple(one: Signals, other: Signals, length: int) -> bool:
+    """Tell whether the beat of two signals evens out their envelope, as in parts of one pulse."""
+    terms = np.array([power_of(one) + power_of(other), 2 * (one * other.conj()).real], float)
+    ripple, beat = terms - ndimage.uniform_filter1d(terms, length, axis=1)
+    # Pieces cancel all of the beat, or less in noise, and separate pulses none.
+    return bool(-(ripple @ beat) > 0.15 * (beat @ beat))
 
 
 def _is_on(envelopes: Floats) -> NDArray[np.bool_]:

@@ -1,6 +1,6 @@
 """Name each pulse, or call it unknown."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ from skjam.scanning._noise import padded_with_noise
 from skjam.scanning._pulse_search import PulseSearch, Sighting
 
 _BATCH_SAMPLES = 2**19
+# Noise alone seldom measures as a pulse with this much energy (SNR times width in samples).
+_LEAST_ENERGY_DB = 16
 
 
 class _Pulse(NamedTuple):
@@ -41,7 +43,8 @@ class PulseScanner:
     # Pulses are narrow, so those within a part of the band can still be named.
     least_coverage = 0.25
 
-    def __init__(self, scorer: Scorer, real: bool) -> None:
+    def __init__(self, scorer: Scorer, real: bool, ignored: Collection[str]) -> None:
+        self._ignored = ignored
         self._scorer, self._search = scorer, PulseSearch(scorer.window, real)
 
     def __call__(self, samples: Samples, reach: Callable[[int], object]) -> Iterator[Event]:
@@ -53,7 +56,7 @@ class PulseScanner:
         while batch := list(islice(sightings, max(1, _BATCH_SAMPLES // window))):
             pulses += self._identify(batch)
         for start, stop, label, score, _, _ in _without_repeats(pulses):
-            if start < n_samples:
+            if start < n_samples and label not in self._ignored:
                 yield Event(start, min(stop, n_samples), label, score)
 
     def _identify(self, sightings: list[Sighting]) -> list[_Pulse]:
@@ -68,15 +71,21 @@ class PulseScanner:
         return pulses
 
     def _name(self, sightings: list[Sighting], records: Signals) -> list[_Pulse]:
-        names = ("start", "width", "carrier", "bandwidth")
+        names = ("start", "width", "carrier", "bandwidth", "snr_db")
         table = measure_pulses(Records(records).unit_power(), names, 1.0, 0.0)
         pulses = []
-        for seen, (label, score), (offset, width, carrier, bandwidth) in zip(
+        for seen, (label, score), (offset, width, carrier, bandwidth, snr_db) in zip(
             sightings, self._verdicts(records), table.tolist(), strict=True
         ):
             start = seen.origin + round(offset)
             stop = max(seen.origin + round(offset + width), start + 1)
-            if seen.stop - seen.start > self._scorer.window:
+            is_long = seen.stop - seen.start > self._scorer.window
+            is_faint = snr_db + 10 * np.log10(width) < _LEAST_ENERGY_DB
+            if is_faint or (is_long and width < 0.8 * self._scorer.window):
+                # What was measured is a flicker of noise, and not what was seen.
+                start, stop, label, score = seen.start, seen.stop, UNKNOWN_LABEL, 0.5
+                bandwidth = 2.0 if is_long else bandwidth
+            elif is_long:
                 start, stop = seen.start, seen.stop
             pulses.append(_Pulse(start, stop, label, score, carrier, bandwidth + 2 / width))
         return pulses

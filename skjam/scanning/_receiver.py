@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
@@ -25,7 +26,7 @@ class PassThrough(RecordsInputMixin, TransformerMixin, BaseEstimator, auto_wrap_
         records = self._validate_records(X, reset=False)
         for rows in records.batches():
             records[rows]
-        return X
+        return X if hasattr(X, "shape") else np.asarray(X)
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Let a pipeline set its output type. Records stay as they came."""

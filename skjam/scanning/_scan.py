@@ -12,7 +12,7 @@ from skjam._validation import check_choice, check_number
 from skjam.io import Recording, read_recording
 from skjam.io._samples import PartOfSamples
 from skjam.scanning._conversion import Conversion
-from skjam.scanning._events import NAN_LABEL, Event
+from skjam.scanning._events import NAN_LABEL, UNKNOWN_LABEL, Event
 from skjam.scanning._model import Scorer, Tuning
 from skjam.scanning._pulses import PulseScanner
 from skjam.scanning._receiver import check_tuning
@@ -60,7 +60,7 @@ def scan(
     labels : sequence of str, default=None
         Names for the model's classes or label columns, in its order, in place of its own.
     ignore : collection of str, default=("background", "clean", "none")
-        Labels, in any case, that mean nothing is there.
+        Labels, in any case, that mean nothing is there. So does 0 or False in a yes-or-no model.
     threshold : float, default=None
         The least probability that gives a label. None keeps the model's own rule.
     overlap : float, default=0.5
@@ -80,12 +80,20 @@ def scan(
     -------
     list of Event
         In order of their start. Events with different labels may overlap.
+
+    Examples
+    --------
+    >>> from skjam import make_emitter_pipeline
+    >>> from skjam.datasets import make_emitters
+    >>> model = make_emitter_pipeline(random_state=0).fit(*make_emitters(10, random_state=0))
+    >>> records, emitters = make_emitters(1, snr_db=10, random_state=1)
+    >>> [event.start // 2048 for event in scan(records.ravel(), model)]
+    [0, 1, 2, 3, 4, 5]
     """
     check_tuning(sample_rate, center_frequency)
     check_number("overlap", overlap, at_least=0, at_most=0.99)
     check_number("chunk_size", chunk_size, at_least=1, integer=True)
     check_choice("per_pulse", per_pulse, (None, True, False))
-    ignored = {str(name).casefold() for name in ([ignore] if isinstance(ignore, str) else ignore)}
     if isinstance(recording, str | PathLike):
         recording = read_recording(recording)
     elif not isinstance(recording, Recording):
@@ -97,9 +105,13 @@ def scan(
 
     real = recording.is_real
     scorer = Scorer(model, real=real, window=window, threshold=threshold, labels=labels)
-    scanner: WindowScanner | PulseScanner = WindowScanner(scorer, real, overlap, chunk_size)
-    if scorer.names_pulses if per_pulse is None else per_pulse:
-        scanner = PulseScanner(scorer, real)
+    nothing = {str(name).casefold() for name in ([ignore] if isinstance(ignore, str) else ignore)}
+    ignored = {label for label in (*scorer.labels, UNKNOWN_LABEL) if label.casefold() in nothing}
+    scanner = (
+        PulseScanner(scorer, real, ignored)
+        if (scorer.names_pulses if per_pulse is None else per_pulse)
+        else WindowScanner(scorer, real, ignored, overlap, chunk_size)
+    )
     rate = recording.sample_rate if sample_rate is None else sample_rate
     parts = []
     for start, stop, own_center in recording.segments:
@@ -112,8 +124,7 @@ def scan(
         parts, events = _without_nan(recording, parts, scorer.window, chunk_size, bar)
     with tqdm(desc="scanning", **style) as bar:
         for part in parts:
-            found = _scan_part(recording, part, scanner, bar)
-            events += (event for event in found if event.label.casefold() not in ignored)
+            events += _scan_part(recording, part, scanner, bar)
         bar.update(len(recording) - bar.n)
     return sorted(events)
 

@@ -1,8 +1,8 @@
 """Label overlapping windows, and merge the labels into events."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise, starmap
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -27,6 +27,10 @@ LASTING_WINDOWS = 4
 # A label given to so many of so many windows of white noise could last by chance.
 _PROBE_HITS, _N_PROBES = 4, 128
 
+# One label given to one window.
+_HIT = np.dtype([("column", np.int32), ("start", np.int64), ("score", np.float32)])
+Hits = NDArray[np.void]
+
 
 class WindowScanner:
     """Finds the events of a model that labels whole windows, such as a jamming recogniser."""
@@ -34,27 +38,38 @@ class WindowScanner:
     # With more of its band missing, wideband jamming would look like another kind.
     least_coverage = 0.9
 
-    def __init__(self, scorer: Scorer, real: bool, overlap: float, chunk_size: int) -> None:
+    def __init__(
+        self, scorer: Scorer, real: bool, ignored: Collection[str], overlap: float, chunk_size: int
+    ) -> None:
         self._scorer, self._real, self._window = scorer, real, scorer.window
         self._hop = max(1, round(scorer.window * (1 - overlap)))
         self._n_per_call = max(1, chunk_size // scorer.window)
+        self._wanted = np.array([label not in ignored for label in scorer.labels])
+        self._wanted[0] &= not scorer.is_yes_or_no
 
     def __call__(self, samples: Samples, reach: Callable[[int], object]) -> Iterator[Event]:
         """Yield the events in finite samples, and tell ``reach`` how far the scan has come."""
         n_samples = len(samples)
         if n_samples < self._window:
             samples = MemorySamples(padded_with_noise(samples[:], self._window))
-        starts, columns, scores = self._labelled_windows(samples, reach)
-        for column in np.unique(columns):
-            own_starts, own_scores = starts[columns == column], scores[columns == column]
-            # Windows that touch are one run, which bridges a single miss at the default overlap.
-            for first, end in pairwise(split_at_gaps(own_starts, own_starts + self._window, 1)):
-                run = own_starts[first:end]
-                if self._is_believed(samples, run):
-                    start, stop = self._edges(samples, run)
-                    score = float(own_scores[first:end].mean(dtype=float))
-                    if start < n_samples:
-                        yield Event(start, min(stop, n_samples), self._scorer.labels[column], score)
+        hits = self._second_look(samples, self._first_look(samples, reach))
+        for rows in self._runs(hits):
+            start, stop = self._span(samples, hits["start"][rows])
+            label, score = self._scorer.labels[hits["column"][rows.start]], hits["score"][rows]
+            if start < n_samples:
+                yield Event(start, min(stop, n_samples), label, float(score.mean(dtype=float)))
+
+    def _label(self, windows: Signals) -> tuple[NDArray[np.bool_], Floats]:
+        chosen, scores = self._scorer(windows)
+        return chosen & self._wanted, scores
+
+    def _runs(self, hits: Hits) -> Iterator[slice]:
+        """Yield the rows of each run of touching windows with one label, in ordered hits."""
+        bounds = np.searchsorted(hits["column"], range(len(self._scorer.labels) + 1))
+        for low, high in pairwise(bounds):
+            starts = hits["start"][low:high]
+            for first, end in pairwise(split_at_gaps(starts, starts + self._window, 1)):
+                yield slice(low + first, low + end)
 
     def _batches(self, samples: Samples) -> Iterator[tuple[Indices, Signals]]:
         """Yield the starts of windows and views of them. The last ends with the samples."""
@@ -66,12 +81,9 @@ class WindowScanner:
         if last % self._hop:
             yield np.array([last]), samples[last:][None]
 
-    def _labelled_windows(
-        self, samples: Samples, reach: Callable[[int], object]
-    ) -> tuple[Indices, Indices, Floats]:
-        """Return the window's start, the label's column and the score of each label given."""
-        found = [(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0, np.float32))]
-        floor = None
+    def _first_look(self, samples: Samples, reach: Callable[[int], object]) -> Hits:
+        """Return the labels that the model gives to the windows, less those of plain noise."""
+        found, floor = [np.empty(0, _HIT)], None
         for starts, windows in self._batches(samples):
             reach(int(starts[0]))
             if not windows[:, 0].all():
@@ -79,20 +91,44 @@ class WindowScanner:
                 starts, windows = starts[sounding], windows[sounding]
             if not len(starts):
                 continue
-            chosen, scores = self._scorer(windows)
+            chosen, scores = self._label(windows)
             if chosen.any() and len(doubtful := np.flatnonzero(chosen @ self._labels_of_noise)):
                 floor = self._noise_floor(samples) if floor is None else floor
                 plain = doubtful[is_plain_noise(windows[doubtful], floor)]
                 chosen[plain] &= ~self._labels_of_noise
-            rows, columns = np.nonzero(chosen)
-            found.append((starts[rows], columns, scores[rows, columns].astype(np.float32)))
-        starts, columns, scores = map(np.concatenate, zip(*found, strict=True))
-        return starts, columns, scores
+            found.append(_hits(starts, chosen, scores))
+        return _ordered(found)
+
+    def _second_look(self, samples: Samples, hits: Hits) -> Hits:
+        """Drop the brief runs that are false alarms, and relabel those that misread an edge.
+
+        However sure a model is of a false alarm, the noise there is like the noise beside it. And
+        a window half filled by a burst is unlike any in training, so the model is asked again
+        with windows aligned to the burst.
+        """
+        kept, brief = np.ones(len(hits), bool), []
+        for rows in self._runs(hits):
+            run = hits["start"][rows]
+            if np.minimum(np.diff(run), self._window).sum() < (LASTING_WINDOWS - 1) * self._window:
+                kept[rows] = stands_out = self._stands_out(samples, run)
+                if stands_out and len(aligned := self._aligned_starts(samples, run)):
+                    brief.append((rows, aligned))
+        replacements = []
+        for first in range(0, len(brief), self._n_per_call):
+            batch = brief[first : first + self._n_per_call]
+            starts = np.concatenate([aligned for _, aligned in batch])
+            chosen, scores = self._label(self._read(samples, starts))
+            bounds = pairwise(accumulate((len(aligned) for _, aligned in batch), initial=0))
+            for (rows, _), own in zip(batch, starmap(slice, bounds), strict=True):
+                if chosen[own].any() and not chosen[own, hits["column"][rows.start]].any():
+                    kept[rows] = False
+                    replacements.append(_hits(starts[own], chosen[own], scores[own]))
+        return _ordered([hits[kept], *replacements])
 
     @cached_property
     def _labels_of_noise(self) -> NDArray[np.bool_]:
         """Mark the labels that the model gives to white noise, as one with no clean class must."""
-        chosen, _ = self._scorer(white_noise((_N_PROBES, self._window), self._real))
+        chosen, _ = self._label(white_noise((_N_PROBES, self._window), self._real))
         return np.asarray(chosen.sum(axis=0) >= _PROBE_HITS)
 
     def _noise_floor(self, samples: Samples) -> float:
@@ -107,30 +143,52 @@ class WindowScanner:
         windows = [samples[start : start + self._window] for start in inside]
         return np.array(windows, np.complex64).reshape(-1, self._window)
 
-    def _is_believed(self, samples: Samples, run: Indices) -> bool:
-        """Tell whether a run of labelled windows lasts, or stands out from both its sides.
-
-        However sure a model is of a false alarm, the noise there is like the noise beside it.
-        """
-        window = self._window
-        if np.minimum(np.diff(run), window).sum() >= (LASTING_WINDOWS - 1) * window:
-            return True
-        windows, steps = self._read(samples, run), window * np.arange(1, 3)
+    def _stands_out(self, samples: Samples, run: Indices) -> bool:
+        """Tell whether a run of windows holds more than the windows on each side of it."""
+        windows, steps = self._read(samples, run), self._window * np.arange(1, 3)
         sides = (self._read(samples, starts) for starts in (run[0] - steps, run[-1] + steps))
         return all(rises_above(windows, side) for side in sides if len(side))
 
-    def _edges(self, samples: Samples, run: Indices) -> tuple[int, int]:
-        """Return where the power rises and falls, or else the span that the windows stand for."""
+    def _edges(self, samples: Samples, run: Indices) -> tuple[int | None, int | None]:
+        """Return where the power rises at the start of a run and falls at its end, if it does."""
         window, first, end = self._window, int(run[0]), int(run[-1]) + self._window
-        margin = (window - self._hop) // 2
-        start = first + margin if first else 0
-        stop = end - margin if end < len(samples) else end
         # The model may have missed the part of the burst that lies in the next window.
-        low, high = max(first - window // 2, 0), min(end + window // 2, len(samples))
-        rise = fall = None
-        if low >= window // 4:
-            rise = onset(samples[low : first + window], samples[max(low - window, 0) : low])
-        if len(samples) - high >= window // 4:
-            fall = onset(samples[end - window : high][::-1], samples[high : high + window])
-        found = (start if rise is None else low + rise, stop if fall is None else high - fall)
-        return found if found[0] < found[1] else (start, stop)
+        outside, inside = max(self._hop, window // 2), min(2 * window, end - first)
+        low, high = max(first - outside, 0), min(end + outside, len(samples))
+        before, after = samples[max(low - window, 0) : low], samples[high : high + window]
+        rise = onset(samples[low : first + inside], before)
+        fall = onset(samples[end - inside : high][::-1], after)
+        if rise is not None and fall is not None and low + rise >= high - fall:
+            return None, None
+        return None if rise is None else low + rise, None if fall is None else high - fall
+
+    def _aligned_starts(self, samples: Samples, run: Indices) -> Indices:
+        """Return the starts of the windows that hold most of the burst at each edge of a run."""
+        rise, fall = self._edges(samples, run)
+        starts = [] if rise is None else [rise]
+        starts += [] if fall is None else [fall - self._window]
+        if len(starts) == 2 and starts[0] > starts[1]:
+            starts = [sum(starts) // 2]
+        return np.clip(np.array(starts, np.intp), 0, len(samples) - self._window)
+
+    def _span(self, samples: Samples, run: Indices) -> tuple[int, int]:
+        """Return a run's edges, or else the span that its windows stand for."""
+        rise, fall = self._edges(samples, run)
+        first, end, margin = (
+            int(run[0]),
+            int(run[-1]) + self._window,
+            (self._window - self._hop) // 2,
+        )
+        start = (first + margin if first else 0) if rise is None else rise
+        stop = (end - margin if end < len(samples) else end) if fall is None else fall
+        return (start, stop) if start < stop else (first, end)
+
+
+def _hits(starts: Indices, chosen: NDArray[np.bool_], scores: Floats) -> Hits:
+    rows, columns = np.nonzero(chosen)
+    return np.rec.fromarrays([columns, starts[rows], scores[rows, columns]], dtype=_HIT)
+
+
+def _ordered(parts: list[Hits]) -> Hits:
+    hits = np.concatenate(parts)
+    return hits[np.lexsort((hits["start"], hits["column"]))]
