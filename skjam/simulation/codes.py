@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-Phases: TypeAlias = NDArray[np.float64]
+Phases: TypeAlias = NDArray[np.floating]
 
 BARKER_SIGNS = {
     2: "+-",
