@@ -16,7 +16,7 @@ from skjam.io._stored import I_NAMES, Q_NAMES, words
 _TIME = {"t", "time", "times", "timestamp", "seconds", "second", "sec", "zeit"}
 _NOT_IQ = {
     *("mag", "magnitude", "abs", "phase", "angle", "power", "db", "dbm"),
-    *("freq", "frequency", "hz", "label", "class"),
+    *("freq", "frequency", "hz", "fs", "fc", "rate", "label", "class"),
 }
 _SECONDS = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "ps": 1e-12}
 
