@@ -125,34 +125,35 @@ class _Converted(Samples):
         spectrum = fft.fft(padded)[self._bins] * self._response * np.complex64(phase)
         block = fft.ifft(spectrum, overwrite_x=True)[self._margin_out : -self._margin_out]
         block = block[: self.size - index * self._step]
+        # Neither the filter's ringing nor added noise may turn silence into a faint signal.
+        silent = np.zeros(len(block), bool)
+        if not padded.all():
+            places = self._margin_in + np.arange(len(block)) * self._size_in // self._size_out
+            counts, reach = np.r_[0, np.cumsum(padded != 0)], self._margin_in // 16
+            silent = counts[places + reach] == counts[places - reach]
+        block[silent] = 0
         if self._conversion.coverage < 1 - _TRANSITION:
-            block += self._missing_noise(block, index)
+            block += self._missing_noise(block, index) * ~silent
         if self.is_real:
             block.imag = 0
-        # The filter's ringing must not turn silence into a faint signal.
-        if not source.all():
-            places = self._margin_in + np.arange(len(block)) * self._size_in // self._size_out
-            counts = np.r_[0, np.cumsum(padded != 0)]
-            reach = self._margin_in // 16
-            block[counts[places + reach] == counts[places - reach]] = 0
         return block
 
     def _missing_noise(self, block: Signals, seed: int) -> Signals:
         """Return the noise that the model's receiver would have had where this one had none.
 
         That is beyond the recording's band, and under the slopes of its receiver's filter. The
-        level follows the rest of the band from frame to frame.
+        level is that of the rest of the band in the block's quiet frames.
         """
         cells = whole_frames(block[None], _FRAME, tapered=True)[0]
-        length = cells.shape[1]
-        covered = self._response[np.arange(length) * self._size_out // length] > 0
-        levels = noise_in_cells(cells[:, covered] / (scale := cells.max() or 1.0)) * scale
-        if not levels.any():
+        if not (scale := cells.max()):
             return np.zeros_like(block)
-        present = noise_in_cells((cells[levels > 0] / levels[levels > 0, None]).T)
-        # Above this share, a bin only lacks what its estimate does.
-        missing = np.where(present < 0.6, 1 - present, 0)
+        cells, length = cells[cells.max(axis=1) > 0] / scale, cells.shape[1]
+        covered = self._response[np.arange(length) * self._size_out // length] > 0
+        levels = noise_in_cells(cells[:, covered])
+        quiet = levels <= 1.5 * np.quantile(levels, 0.1)
+        level, present = np.median(levels[quiet]), cells[quiet].mean(axis=0)
+        # A bin with more than this lacks only what its estimate does.
+        missing = np.where(present < 0.7 * level, level - present, 0) * scale
         shape = np.interp(fft.fftfreq(len(block)), fft.fftfreq(length), missing, period=1)
-        noise = fft.ifft(fft.fft(white_noise(block.shape, self.is_real, seed)) * shape**0.5)
-        frames = np.minimum(np.arange(len(block)) // length, len(levels) - 1)
-        return (noise * np.sqrt(levels[frames])).astype(np.complex64)
+        noise = fft.fft(white_noise(block.shape, self.is_real, seed))
+        return fft.ifft(noise * np.sqrt(shape)).astype(np.complex64)

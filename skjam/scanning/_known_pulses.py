@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 
 from skjam._validation import Indices, Records, Seed, check_choice, check_number, make_rng
 from skjam.classifiers._noise_augmentation import active_power, add_noise
@@ -114,14 +115,14 @@ class KnownPulses(PassThrough):
 
         values, margins, typical_db = [], [], []
         for _, rows in groups(emitters):
-            picked = np.resize(rng.permutation(rows), _N_COPIES)
+            picked = np.resize(rng.permutation(rows), min(4 * len(rows), _N_COPIES))
             unit = records.unit_power(picked)
             originals = unit if unit.imag.any() else unit.real
             power = active_power(originals) * snrs[picked] / (1 + snrs[picked])
             energy = power * 10 ** (energies_db[picked] / 10) / snrs[picked]
             copies = [add_noise(originals, energy / 10 ** (db / 10), rng) for db in _ENERGIES_DB]
             noisy, _, _ = _describe(Records(np.vstack(copies)), names)
-            errors = np.abs(noisy.reshape(len(copies), _N_COPIES, len(names)) - traits[picked])
+            errors = np.abs(noisy.reshape(len(copies), len(picked), len(names)) - traits[picked])
             by_noise = 2 * np.quantile(errors, 0.9, axis=1).T
             # Where few pulses were seen, the next may fall well away from them all.
             by_chance = 4 * np.ptp(traits[rows], axis=0) / len(rows)
@@ -154,7 +155,7 @@ def _emitter_numbers(y: Any, n_records: int) -> Indices:
     """Return a number for each distinct label, or row of a 0/1 matrix."""
     if y is None:
         return np.zeros(n_records, np.intp)
-    labels = np.asarray(y).astype(str)
+    labels = np.asarray(y.toarray() if sparse.issparse(y) else y).astype(str)
     if labels.ndim == 0 or len(labels) != n_records:
         raise ValueError(
             f"X and y have inconsistent numbers of samples: X has {n_records} rows, "

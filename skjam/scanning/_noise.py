@@ -1,15 +1,17 @@
 """Tell samples from the noise around them, and make more of that noise."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from skjam.features._arrays import Floats, Signals, is_real, power_of
+from skjam.features._arrays import Floats, Signals, is_real
 from skjam.features._pulse_detection import noise_in_cells, spectrogram, window_length
 from skjam.features._separation import _taper
 
-# The chance that noise passes any one comparison below. A window gets about a hundred.
-_CHANCE = 1e-7
+# The chance that noise passes any one comparison. A window gets about a hundred.
+CHANCE = 1e-7
 _N_BANDS = 8
 
 
@@ -42,25 +44,18 @@ def whole_frames(windows: Signals, length: int | None = None, *, tapered: bool =
     return spectrogram(whole, length)
 
 
-def _band_powers(cells: Floats) -> tuple[Floats, Floats]:
+def band_powers(cells: Floats) -> tuple[Floats, Floats]:
     """Return the mean power of each bin, band and the whole, and how many cells each holds."""
-    n_frames, length = cells.shape[-2:]
-    sizes = [size for size in (1, length // _N_BANDS, length) if size and length % size == 0]
-    spectrum = cells.mean(axis=-2)
-    means = [spectrum.reshape(*spectrum.shape[:-1], -1, size).mean(axis=-1) for size in sizes]
-    counts = np.repeat(sizes, [length // size for size in sizes]) * float(n_frames)
-    return np.concatenate(means, axis=-1), counts
+    n_frames, length = cells.shape[1:]
+    members = _band_members(length)
+    sizes = members.sum(axis=0)
+    return cells.mean(axis=1) @ members / sizes, sizes * n_frames
 
 
-def rises_above(windows: Signals, neighbours: Signals) -> bool:
-    """Tell whether some window has more power than a neighbour, in some band, beyond chance."""
-    own, counts = _band_powers(whole_frames(windows))
-    others, _ = _band_powers(whole_frames(neighbours))
-    # Each cell of a real signal has a mirror image, which brings no new evidence.
-    freedom = counts * (1 if is_real(windows).all() else 2)
-    distinct, index = np.unique(freedom, return_inverse=True)
-    limits = special.fdtri(distinct, distinct, 1 - _CHANCE)[index]
-    return bool((own.max(axis=0) > limits * others.min(axis=0)).any())
+@cache
+def _band_members(length: int) -> Floats:
+    bins, sizes = np.arange(length), (1, -(-length // _N_BANDS), length)
+    return np.hstack([np.eye(-(-length // size))[bins // size] for size in sizes])
 
 
 def is_plain_noise(windows: Signals, floor: float) -> NDArray[np.bool_]:
@@ -70,10 +65,10 @@ def is_plain_noise(windows: Signals, floor: float) -> NDArray[np.bool_]:
 
     def limit(count: float | Floats) -> Floats:
         free = np.maximum(share * count, 0.5)
-        return special.gammainccinv(free, _CHANCE) / free
+        return special.gammainccinv(free, CHANCE) / free
 
-    bands, counts = _band_powers(cells)
-    # The upper half of the bins sets the level, since a receiver's filter lowers the others.
+    bands, counts = band_powers(cells)
+    # A bin above the median sets the level, since a receiver's filter lowers some.
     level = np.quantile(bands[:, : cells.shape[2]], 0.6, axis=1)
     distinct, index = np.unique(counts, return_inverse=True)
     return (
@@ -82,20 +77,3 @@ def is_plain_noise(windows: Signals, floor: float) -> NDArray[np.bool_]:
         & (cells.mean(axis=2).max(axis=1) <= level * limit(cells.shape[2]))
         & (cells.max(axis=(1, 2)) <= level * limit(1.0))
     )
-
-
-def onset(samples: Signals, before: Signals) -> int | None:
-    """Return where ``samples`` become louder than those ``before`` for good, if they clearly do."""
-    if len(before) < 64:
-        return None
-    power = power_of(samples.astype(complex))
-    floor = max(power_of(before.astype(complex)).mean(), 1e-9 * power.mean())
-    if not floor:
-        return None
-    # The log-likelihood ratio of twice the power. It is capped, so that the first weak signal
-    # marks the onset even when a stronger one follows.
-    gains = np.minimum(power / floor, 10) / 2 - np.log(2)
-    totals = np.cumsum(gains)
-    rises = totals - np.minimum.accumulate(np.minimum(totals, 0))
-    clear = np.flatnonzero(rises > -2 * np.log(_CHANCE))
-    return int(np.r_[0, totals[: clear[0]]].argmin()) if len(clear) else None

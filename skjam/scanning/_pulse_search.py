@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 from scipy.sparse.csgraph import connected_components
 
+from skjam._validation import Indices
 from skjam.features import _separation as separation
 from skjam.features._arrays import Floats, Signals, groups, power_of
 from skjam.features._pulse_detection import window_length
@@ -25,13 +26,16 @@ _MAX_COMPONENTS = 256
 
 
 class Sighting(NamedTuple):
-    """Roughly where a pulse is, and a record that starts at ``origin`` and holds it alone."""
+    """Roughly where a pulse is, and a record that starts at ``origin`` and holds it alone.
+
+    ``crowd`` is that record as it was received, if other signals had to be taken out of it.
+    """
 
     start: int
     stop: int
     origin: int
     record: Signals
-    unseparated: Signals
+    crowd: Signals | None
 
 
 class PulseSearch:
@@ -39,12 +43,12 @@ class PulseSearch:
 
     def __init__(self, n_samples: int, real: bool) -> None:
         self._n_samples, self._real = n_samples, real
-        self.frame = 2 * window_length(n_samples)
-        self._hop = self.frame // 2
+        self._frame = 2 * window_length(n_samples)
+        self._hop = self._frame // 2
         record = -(-n_samples // self._hop) * self._hop
-        self._shared = record + 2 * self.frame
-        self._step = max((_TILE_RECORDS - 1) * record, 16 * self.frame)
-        self._taper = separation._taper(self.frame).astype(np.float32)
+        self._shared = record + 2 * self._frame
+        self._step = max((_TILE_RECORDS - 1) * record, 16 * self._frame)
+        self._taper = separation._taper(self._frame).astype(np.float32)
 
     def __call__(self, samples: Samples, reach: Callable[[int], object]) -> Iterator[Sighting]:
         """Yield each pulse. One near the border of two tiles may come twice."""
@@ -57,40 +61,46 @@ class PulseSearch:
             if not (peak := np.abs(block.view(np.float32)).max()):
                 continue
             unit = block / peak
-            padded = np.pad(unit, (self._hop, self.frame - 1))
-            frames = sliding_window_view(padded, self.frame)[:: self._hop]
-            cells = power_of(fft.fft(frames * self._taper, overwrite_x=True))
-            floor = self._noise_floor(cells)
-            loud = np.flatnonzero((cells > _GATE * floor).any(axis=1)) * self._hop + origin
+            floor, loud = self._survey(unit)
+            loud += origin
             for start in range(first, min(first + block_step, last), self._step):
                 stop = min(start + self._step + self._shared, len(samples))
-                inside = loud[(loud >= start) & (loud <= stop)]
-                if not len(inside):
+                if not len(inside := loud[(loud >= start) & (loud <= stop)]):
                     continue
                 low = max(int(inside[0]) - self._shared, start)
-                high = min(int(inside[-1]) + self._shared, stop)
-                for begin, end, record in self._pulses(unit[low - origin : high - origin], floor):
+                tile = unit[low - origin : min(int(inside[-1]) + self._shared, stop) - origin]
+                for begin, end, alone in self._pulses(tile, floor):
                     if self._owns(start, low + begin, low + end, len(samples)):
-                        cut = (begin + end - self._n_samples) // 2
-                        cut = max(min(cut, len(record) - self._n_samples), 0)
-                        yield Sighting(
-                            low + begin,
-                            low + end,
-                            low + cut,
-                            record[cut:][: self._n_samples] * peak,
-                            block[low + cut - origin :][: self._n_samples].copy(),
-                        )
+                        cut, record, crowd = self._cut(tile, alone, (begin + end) // 2, peak)
+                        yield Sighting(low + begin, low + end, low + cut, record, crowd)
+
+    def _survey(self, block: Signals) -> tuple[Floats, Indices]:
+        """Return the noise floor, and the middles of the frames that may hold a pulse."""
+        padded = np.pad(block, (self._hop, self._frame - 1))
+        frames = sliding_window_view(padded, self._frame)[:: self._hop]
+        cells = power_of(fft.fft(frames * self._taper, overwrite_x=True))
+        floor = self._noise_floor(cells)
+        return floor, np.flatnonzero((cells > _GATE * floor).any(axis=1)) * self._hop
+
+    def _cut(
+        self, tile: Signals, alone: Signals, middle: int, gain: float
+    ) -> tuple[int, Signals, Signals | None]:
+        """Return the start of a record around ``middle``, the record, and its crowd."""
+        start = max(min(middle - self._n_samples // 2, len(tile) - self._n_samples), 0)
+        record, received = (samples[start : start + self._n_samples] for samples in (alone, tile))
+        is_crowded = power_of(received - record).sum() > 0.01 * power_of(record).sum()
+        return start, record * gain, received * gain if is_crowded else None
 
     def _owns(self, tile: int, start: int, stop: int, n_samples: int) -> bool:
         """Tell whether a pulse is this tile's to report, rather than a neighbour's."""
         is_last = tile + self._step + self._shared >= n_samples
-        if start > tile + self._step + self.frame and not is_last:
+        if start > tile + self._step + self._frame and not is_last:
             return False
         return tile == 0 or start >= tile + self._hop or stop > tile + self._shared - self._hop
 
     def _noise_floor(self, cells: Floats) -> Floats:
         """Return the power in each bin between pulses: noise of any colour, and steady signals."""
-        least = np.full(self.frame, separation._LEAST_LEVEL * cells.max(), np.float32)
+        least = np.full(self._frame, separation._LEAST_LEVEL * cells.max(), np.float32)
         # Silence says nothing of the noise, and what is briefly heard within it is a pulse.
         sounding = cells.max(axis=1) > 0
         if not sounding[1:-1].all():
@@ -109,14 +119,14 @@ class PulseSearch:
 
     def _pulses(self, tile: Signals, floor: Floats) -> Iterator[tuple[int, int, Signals]]:
         """Yield each pulse's start and stop, and the tile with everything else taken out."""
-        cells = power_of(separation._analyse(tile[None], self.frame))
+        cells = power_of(separation._analyse(tile[None], self._frame))
         if not cells.any():
             return
         levels = cells / floor
         # Where the samples break off, what is steady splashes over the whole band.
-        silent = np.pad(tile == 0, self.frame, constant_values=True)
-        broken = ndimage.maximum_filter1d(ndimage.minimum_filter1d(silent, 4), self.frame)
-        rows = broken[self.frame :: self.frame // separation._OVERLAP][: len(cells)]
+        silent = np.pad(tile == 0, self._frame, constant_values=True)
+        broken = ndimage.maximum_filter1d(ndimage.minimum_filter1d(silent, 4), self._frame)
+        rows = broken[self._frame :: self._frame // separation._OVERLAP][: len(cells)]
         levels[rows] = cells[rows] / np.maximum(floor, floor.mean())
         # The noise may have risen since the floor was taken.
         levels /= max(np.quantile(levels[cells.max(axis=1) > 0, ::3], 0.25) / -np.log1p(-0.25), 1)
@@ -134,21 +144,21 @@ class PulseSearch:
         steady = separation._Footprint(everywhere, np.where(lines > 4, lines, 0))
         # What is left beside a pulse with no power is the noise alone.
         others = [separation._Footprint(everywhere, nothing), steady]
-        *records, noise, _ = separation._extract(tile[None], footprints + others, self.frame)
+        *records, noise, _ = separation._extract(tile[None], footprints + others, self._frame)
         signals = np.array(records) - noise
-        envelopes = ndimage.uniform_filter1d(power_of(signals), max(self.frame // 8, 1), axis=1)
+        envelopes = ndimage.uniform_filter1d(power_of(signals), max(self._frame // 8, 1), axis=1)
         for _, rows in groups(self._same_pulse(tile, signals, envelopes)):
             heard = np.flatnonzero(_is_on(envelopes[rows].sum(axis=0)))
             record = signals[rows].sum(axis=0) + noise
             yield int(heard[0]), int(heard[-1]) + 1, record.real + 0j if self._real else record
 
-    def _same_pulse(self, tile: Signals, signals: Signals, envelopes: Floats) -> NDArray[np.intp]:
+    def _same_pulse(self, tile: Signals, signals: Signals, envelopes: Floats) -> Indices:
         """Number the components so that the pieces of one pulse share a number.
 
         A pulse that jumps in frequency has pieces of like power that take turns without a pause,
         and any other piece of a pulse is needed to keep its envelope even.
         """
-        slack = max(self.frame // 8, 1)
+        slack = max(self._frame // 8, 1)
         on = _is_on(envelopes)
         near = ndimage.maximum_filter1d(on, 2 * slack + 1, axis=1).astype(np.float32)
         core = ndimage.minimum_filter1d(on, slack + 1, axis=1).astype(np.float32)

@@ -62,10 +62,14 @@ class PulseScanner:
     def _identify(self, sightings: list[Sighting]) -> list[_Pulse]:
         pulses = self._name(sightings, np.array([seen.record for seen in sightings]))
         # An unknown pulse may be only a piece of a known one, such as one chip of a keyed burst.
-        if unknown := [row for row, pulse in enumerate(pulses) if pulse.label == UNKNOWN_LABEL]:
-            again = [sightings[row] for row in unknown]
-            wholes = self._name(again, np.array([seen.unseparated for seen in again]))
-            for row, whole in zip(unknown, wholes, strict=True):
+        doubtful = [
+            row
+            for row, (seen, pulse) in enumerate(zip(sightings, pulses, strict=True))
+            if pulse.label == UNKNOWN_LABEL and seen.crowd is not None
+        ]
+        if again := [sightings[row] for row in doubtful]:
+            wholes = self._name(again, np.array([seen.crowd for seen in again]))
+            for row, whole in zip(doubtful, wholes, strict=True):
                 if whole.label != UNKNOWN_LABEL and whole.meets(pulses[row]):
                     pulses[row] = whole
         return pulses

@@ -11,15 +11,10 @@ from numpy.typing import NDArray
 from skjam._validation import Indices
 from skjam.features._arrays import Floats, Signals, power_of
 from skjam.io._samples import MemorySamples, Samples
+from skjam.scanning._bursts import Bursts
 from skjam.scanning._events import Event
 from skjam.scanning._model import Scorer
-from skjam.scanning._noise import (
-    is_plain_noise,
-    onset,
-    padded_with_noise,
-    rises_above,
-    white_noise,
-)
+from skjam.scanning._noise import is_plain_noise, padded_with_noise, white_noise
 from skjam.scanning._stretches import split_at_gaps
 
 # A label that lasts this many windows is believed. A briefer one must also show in the samples.
@@ -52,9 +47,10 @@ class WindowScanner:
         n_samples = len(samples)
         if n_samples < self._window:
             samples = MemorySamples(padded_with_noise(samples[:], self._window))
-        hits = self._second_look(samples, self._first_look(samples, reach))
+        bursts = Bursts(samples, self._window, self._hop)
+        hits = self._second_look(samples, bursts, self._first_look(samples, reach))
         for rows in self._runs(hits):
-            start, stop = self._span(samples, hits["start"][rows])
+            start, stop = bursts.span(hits["start"][rows])
             label, score = self._scorer.labels[hits["column"][rows.start]], hits["score"][rows]
             if start < n_samples:
                 yield Event(start, min(stop, n_samples), label, float(score.mean(dtype=float)))
@@ -99,7 +95,7 @@ class WindowScanner:
             found.append(_hits(starts, chosen, scores))
         return _ordered(found)
 
-    def _second_look(self, samples: Samples, hits: Hits) -> Hits:
+    def _second_look(self, samples: Samples, bursts: Bursts, hits: Hits) -> Hits:
         """Drop the brief runs that are false alarms, and relabel those that misread an edge.
 
         However sure a model is of a false alarm, the noise there is like the noise beside it. And
@@ -110,8 +106,8 @@ class WindowScanner:
         for rows in self._runs(hits):
             run = hits["start"][rows]
             if np.minimum(np.diff(run), self._window).sum() < (LASTING_WINDOWS - 1) * self._window:
-                kept[rows] = stands_out = self._stands_out(samples, run)
-                if stands_out and len(aligned := self._aligned_starts(samples, run)):
+                kept[rows] = stands_out = bursts.stands_out(run)
+                if stands_out and (aligned := bursts.aligned_starts(run)):
                     brief.append((rows, aligned))
         replacements = []
         for first in range(0, len(brief), self._n_per_call):
@@ -138,50 +134,7 @@ class WindowScanner:
         return float(np.quantile(powers[powers > 0], 0.1, method="lower")) if powers.any() else 0.0
 
     def _read(self, samples: Samples, starts: Indices) -> Signals:
-        """Return those of the windows that lie within the samples."""
-        inside = starts[(starts >= 0) & (starts <= len(samples) - self._window)].tolist()
-        windows = [samples[start : start + self._window] for start in inside]
-        return np.array(windows, np.complex64).reshape(-1, self._window)
-
-    def _stands_out(self, samples: Samples, run: Indices) -> bool:
-        """Tell whether a run of windows holds more than the windows on each side of it."""
-        windows, steps = self._read(samples, run), self._window * np.arange(1, 3)
-        sides = (self._read(samples, starts) for starts in (run[0] - steps, run[-1] + steps))
-        return all(rises_above(windows, side) for side in sides if len(side))
-
-    def _edges(self, samples: Samples, run: Indices) -> tuple[int | None, int | None]:
-        """Return where the power rises at the start of a run and falls at its end, if it does."""
-        window, first, end = self._window, int(run[0]), int(run[-1]) + self._window
-        # The model may have missed the part of the burst that lies in the next window.
-        outside, inside = max(self._hop, window // 2), min(2 * window, end - first)
-        low, high = max(first - outside, 0), min(end + outside, len(samples))
-        before, after = samples[max(low - window, 0) : low], samples[high : high + window]
-        rise = onset(samples[low : first + inside], before)
-        fall = onset(samples[end - inside : high][::-1], after)
-        if rise is not None and fall is not None and low + rise >= high - fall:
-            return None, None
-        return None if rise is None else low + rise, None if fall is None else high - fall
-
-    def _aligned_starts(self, samples: Samples, run: Indices) -> Indices:
-        """Return the starts of the windows that hold most of the burst at each edge of a run."""
-        rise, fall = self._edges(samples, run)
-        starts = [] if rise is None else [rise]
-        starts += [] if fall is None else [fall - self._window]
-        if len(starts) == 2 and starts[0] > starts[1]:
-            starts = [sum(starts) // 2]
-        return np.clip(np.array(starts, np.intp), 0, len(samples) - self._window)
-
-    def _span(self, samples: Samples, run: Indices) -> tuple[int, int]:
-        """Return a run's edges, or else the span that its windows stand for."""
-        rise, fall = self._edges(samples, run)
-        first, end, margin = (
-            int(run[0]),
-            int(run[-1]) + self._window,
-            (self._window - self._hop) // 2,
-        )
-        start = (first + margin if first else 0) if rise is None else rise
-        stop = (end - margin if end < len(samples) else end) if fall is None else fall
-        return (start, stop) if start < stop else (first, end)
+        return np.array([samples[start : start + self._window] for start in starts.tolist()])
 
 
 def _hits(starts: Indices, chosen: NDArray[np.bool_], scores: Floats) -> Hits:

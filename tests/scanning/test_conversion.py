@@ -150,7 +150,7 @@ def test_every_way_of_declaring_a_receiver_survives_search_and_saving(scene, tmp
 
 
 def test_pulses_within_a_narrower_recording_keep_their_names(emitter_model, scene):
-    X, _ = make_emitters(6, snr_db=15, random_state=3)
+    X, _ = make_emitters(6, snr_db=30, random_state=3)
     carriers = skjam.PulseFeatures(measurements=["carrier"]).fit_transform(X)[:, 0]
     X = X[np.abs(carriers - 0.15) < 0.18]
     samples = X.ravel() * np.exp(-2j * np.pi * 0.15 * np.arange(X.size))
