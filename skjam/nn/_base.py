@@ -88,9 +88,7 @@ class NeuralClassifier(RecordsInputMixin, LabelsMixin, ClassifierMixin, BaseEsti
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return each label's or class's probability, of shape (n_records, n_outputs)."""
-        records = self._validate_records(X, reset=False)
-        network = self._fitted_network()
-        return self._apply(lambda x: to_probabilities(network(x), self.multilabel_), records)
+        return self._probabilities(self._validate_records(X, reset=False))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Return a 0/1 matrix (probability at least 0.5), or the likeliest class for 1-D labels."""
@@ -165,6 +163,10 @@ class NeuralClassifier(RecordsInputMixin, LabelsMixin, ClassifierMixin, BaseEsti
             network.load_state_dict(weights, assign=True)
             cached = _networks[self] = (self.weights_, device, network.to(device).eval())
         return cached[2]
+
+    def _probabilities(self, records: Records, rows: Indices | None = None) -> NDArray[np.float64]:
+        network = self._fitted_network()
+        return self._apply(lambda x: to_probabilities(network(x), self.multilabel_), records, rows)
 
     def _apply(
         self, function: Callable[[Tensor], Tensor], records: Records, rows: Indices | None = None

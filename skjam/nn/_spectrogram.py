@@ -1,6 +1,6 @@
 """The default neural classifier."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
 from itertools import count
@@ -10,20 +10,22 @@ from typing import Any, Self
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 from skorch.callbacks import LRScheduler
-from torch import Tensor
+from torch import Tensor, nn
 
 from skjam._validation import Indices, Records, Seed, check_choice, check_number
 from skjam.nn._augmentation import Augmenter
 from skjam.nn._base import NeuralClassifier, check_channels, record_loader
 from skjam.nn._plain_noise import plain_noises, summarise_views, unlike_every_label
 from skjam.nn._spectrogram_network import IMAGE_LAYERS, SpectrogramNetwork
+from skjam.nn._starting_weights import starting_weights
+from skjam.nn._survey_network import SurveyNetwork
 from skjam.nn._training import Batches, to_targets
 
 _SWITCHES = ("time_shift", "random_phase", "add_noise", "mix_records")
 _WARM_UP_SHARE = 0.1
+# Under the output layer, pretrained weights learn at this share of the rate, so as not to forget.
+_FINE_TUNING_SHARE = 0.15
 
 
 class SpectrogramCNNClassifier(NeuralClassifier):
@@ -50,9 +52,10 @@ class SpectrogramCNNClassifier(NeuralClassifier):
         Widths of the spectrogram's convolutions. Wider is slower and suits large sets.
     pulse : array-like of shape (n_pulse_samples,), default=None
         The radar's own waveform at the records' sample rate, for matched-filter views.
-    init : fitted SpectrogramCNNClassifier, Pipeline or ``weights_``, default=None
-        Starting weights, which survive ``clone``. The output layer starts afresh unless it is
-        for the same labels (or, given weights alone, the same number of them).
+    init : "pretrained", fitted SpectrogramCNNClassifier, Pipeline or ``weights_``, default=None
+        Starting weights, which survive ``clone``. Outputs start afresh, except for labels of the
+        same name (or, without names, the same number of labels). ``"pretrained"`` brings its own
+        network, which ignores ``channels``, takes no ``pulse`` and needs half the epochs.
     time_shift : bool, default=True
         Shift training records circularly by up to a sixteenth of their length, and in some
         replace as much of the end by zeros.
@@ -144,8 +147,9 @@ class SpectrogramCNNClassifier(NeuralClassifier):
         if not isinstance(self.frequency_shift, bool | np.bool_):
             check_number("frequency_shift", self.frequency_shift, at_least=0, at_most=0.5)
 
-    def _build_network(self, rng: np.random.Generator) -> SpectrogramNetwork:
-        return SpectrogramNetwork(rng, **self.architecture_).float()
+    def _build_network(self, rng: np.random.Generator) -> nn.Module:
+        kind = SurveyNetwork if "design" in self.architecture_ else SpectrogramNetwork
+        return kind(rng, **self.architecture_).float()
 
     def _fit_network(
         self,
@@ -154,23 +158,26 @@ class SpectrogramCNNClassifier(NeuralClassifier):
         training_rows: Indices,
         validation_rows: Indices,
         rng: np.random.Generator,
-    ) -> SpectrogramNetwork:
+    ) -> nn.Module:
         pulse = self._unit_pulse(records.n_samples)
-        self.architecture_ = {
-            "channels": check_channels(self.channels, len(IMAGE_LAYERS)),
-            "pulse_length": len(pulse),
-            "n_outputs": len(self.classes_),
-        }
+        start = None if self.init is None else starting_weights(self.init, self)
+        is_fine_tuning = start is not None and start.is_survey_network
+        if is_fine_tuning and len(pulse):
+            raise ValueError("The pretrained network knows no waveform: leave out pulse or init.")
+        channels = check_channels(self.channels, len(IMAGE_LAYERS))
+        own = {"channels": channels, "pulse_length": len(pulse)}
+        self.architecture_ = {"design": "thorough"} if is_fine_tuning else own
+        self.architecture_["n_outputs"] = len(self.classes_)
         network = self._build_network(rng)
-        if self.init is not None:
-            self._load_starting_weights(network)
-        network.pulse.copy_(torch.view_as_real(torch.from_numpy(pulse)))
+        if start is not None:
+            start.load_into(network)
+        if isinstance(network, SpectrogramNetwork):
+            network.pulse.copy_(torch.view_as_real(torch.from_numpy(pulse)))
         network.to(self._device())
         augment = self._augmenter(records, labels, training_rows, rng)
 
-        n_epochs = self.max_epochs or ceil(
-            (60 if len(pulse) else 20) * sqrt(1500 / len(training_rows))
-        )
+        usual_epochs = 10 if is_fine_tuning else 60 if len(pulse) else 20
+        n_epochs = self.max_epochs or ceil(usual_epochs * sqrt(1500 / len(training_rows)))
         n_steps = n_epochs * ceil(len(training_rows) / self.batch_size)
         steps = count()
 
@@ -183,6 +190,7 @@ class SpectrogramCNNClassifier(NeuralClassifier):
             return min(1, rising, (1 - step / n_steps) / (1 - _WARM_UP_SHARE))
 
         schedule = LRScheduler("LambdaLR", lr_lambda=one_cycle, step_every="batch")
+        slowed = ("[!h]*", "hidden.*") if is_fine_tuning else ()  # All but the head.
         self._train(
             network,
             Batches(training_rows, load, rng),
@@ -193,6 +201,7 @@ class SpectrogramCNNClassifier(NeuralClassifier):
             max_epochs=n_epochs,
             callbacks=[schedule, *(self.callbacks or ())],
             optimizer=torch.optim.AdamW,
+            optimizer__param_groups=[(p, {"lr": _FINE_TUNING_SHARE * self.lr}) for p in slowed],
             optimizer__betas=(0.9, 0.98),
             optimizer__weight_decay=0.05,
             optimizer__fused=True,
@@ -209,31 +218,6 @@ class SpectrogramCNNClassifier(NeuralClassifier):
         if len(pulse) > n_samples or not pulse.any():
             raise ValueError(f"pulse must be non-zero and fit in a record of {n_samples} samples.")
         return pulse
-
-    def _load_starting_weights(self, network: SpectrogramNetwork) -> None:
-        weights = model = self.init[-1] if isinstance(self.init, Pipeline) else self.init
-        same_labels = True
-        if hasattr(model, "predict_proba"):
-            check_is_fitted(model)
-            weights = getattr(model, "weights_", None)
-            same_labels = all(
-                np.array_equal(getattr(self, name, ()), getattr(model, name, ()))
-                for name in ("multilabel_", "classes_", "label_names_")
-            )
-        if not isinstance(weights, Mapping):
-            raise ValueError(
-                f"init must be a fitted SpectrogramCNNClassifier or its weights_: {self.init!r}."
-            )
-        for name, tensor in network.state_dict().items():
-            fits = name in weights and np.shape(weights[name]) == tensor.shape
-            is_head = name.startswith("head.")
-            if fits and (same_labels or not is_head):
-                tensor.copy_(torch.tensor(weights[name]))
-            elif not is_head and name != "pulse":
-                raise ValueError(
-                    f"init does not fit this network at {name}: both need the same channels, "
-                    "and both or neither a pulse."
-                )
 
     def _augmenter(
         self,

@@ -100,10 +100,10 @@ class SpectrogramNetwork(nn.Module):
                 continue
             view = getattr(views, name)()
             maps = branch(view)
-            pooled += [maps.mean(dim=(2, 3)), _peaks(maps)]
+            pooled += [maps.mean(dim=(2, 3)), peaks(maps)]
             if name == "spectrum":
                 # A line is one cell in hundreds, which convolutions take long to find.
-                pooled.append(_peaks(view) - _NOISE_PEAK)
+                pooled.append(peaks(view) - _NOISE_PEAK)
         embeddings: Tensor = self.hidden(torch.cat(pooled, dim=1)).relu()
         return embeddings
 
@@ -112,5 +112,6 @@ class SpectrogramNetwork(nn.Module):
         return scores
 
 
-def _peaks(maps: Tensor) -> Tensor:
+def peaks(maps: Tensor) -> Tensor:
+    """Return each channel's largest value."""
     return functional.max_pool2d(maps, list(maps.shape[2:])).flatten(1)

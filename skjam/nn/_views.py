@@ -4,11 +4,13 @@ None depends on a record's overall phase. Every step keeps the batch as its firs
 core stays with the records that are in its cache.
 """
 
-from functools import cached_property, reduce
+from functools import cached_property
 
 import torch
 from torch import Tensor, fft
 from torch.nn import functional
+
+from skjam.nn._view_parts import as_image, as_row, max_runs, parts, power_of, power_of_, sum_runs
 
 _WINDOW = 64
 _HOP = 32
@@ -43,12 +45,12 @@ class Views:
         self._length = max(_MIN_SAMPLES, n_samples + -n_samples % _HOP)
         self._pulse = pulse
         self._record = functional.pad(records, (0, -n_samples % _SPECTRUM_BINS))
-        self._power = _power(self._record).add_(_SILENCE)
+        self._power = power_of(self._record).add_(_SILENCE)
         inverse = self._power.rsqrt()
         self._direction = self._record * inverse
         mean_envelope = inverse.mul_(self._power).sum(dim=1, keepdim=True) / n_samples
         self._residual = torch.addcmul(
-            _parts(self._record), _parts(self._direction), mean_envelope, value=-1
+            parts(self._record), parts(self._direction), mean_envelope, value=-1
         ).view(records.dtype)
 
     def spectrogram(self) -> Tensor:
@@ -64,7 +66,7 @@ class Views:
         channels = [levels, residual.index_select(1, nearest)]
         if len(self._pulse):
             channels.append(self._frame_levels(self._without_pulses(), _HOP))
-        return _image(channels)
+        return as_image(channels)
 
     def spectrum(self) -> Tensor:
         """Of the record, its square and its fourth power, beside the frequency itself.
@@ -74,11 +76,11 @@ class Views:
         run = self._record.shape[1] // _SPECTRUM_BINS
         square = self._record * self._direction
         fourth = (self._direction * self._direction).mul_(square)
-        power, *others = (_power_(fft.fft(signal)) for signal in (self._record, square, fourth))
-        pooled = [_sum_runs(power, run), *(_max_runs(p, run) for p in (power, *others))]
+        power, *others = (power_of_(fft.fft(signal)) for signal in (self._record, square, fourth))
+        pooled = [sum_runs(power, run), *(max_runs(p, run) for p in (power, *others))]
         levels = _levels_(fft.fftshift(torch.stack(pooled, dim=1), dim=-1)).unbind(1)
         frequency = _FREQUENCY.to(power.device).expand_as(levels[0])
-        return _row([*levels, frequency])
+        return as_row([*levels, frequency])
 
     def waveform(self) -> Tensor:
         """The envelope and the lag product.
@@ -87,20 +89,20 @@ class Views:
         on the carrier, and it jumps at each step of a phase code.
         """
         record = self._record[:, : self._length]
-        lags = _sum_runs(record.roll(1, 1).conj_physical_().mul_(record), _TIME_STEP)
+        lags = sum_runs(record.roll(1, 1).conj_physical_().mul_(record), _TIME_STEP)
         lags *= lags.sum(dim=1, keepdim=True).conj().sgn()
-        energy = _sum_runs(self._power[:, : self._length], _TIME_STEP)
+        energy = sum_runs(self._power[:, : self._length], _TIME_STEP)
         scale = (energy + 0.1 * _TIME_STEP).reciprocal_()
         amplitude = (energy / _TIME_STEP).sqrt_()
-        return _row([_levels_(energy), amplitude, lags.real * scale, lags.imag * scale])
+        return as_row([_levels_(energy), amplitude, lags.real * scale, lags.imag * scale])
 
     def compressed(self) -> Tensor:
         """The matched filter's output, for the record and for its residual."""
         pooled = []
         for signal in (self._record, self._residual):
-            power = _power_(fft.ifft(fft.fft(signal) * self._pulse_spectrum.conj()))
-            pooled += [_max_runs(power, _TIME_STEP), _sum_runs(power, _TIME_STEP)]
-        return _row([_levels_(power) for power in pooled])
+            power = power_of_(fft.ifft(fft.fft(signal) * self._pulse_spectrum.conj()))
+            pooled += [max_runs(power, _TIME_STEP), sum_runs(power, _TIME_STEP)]
+        return as_row([_levels_(power) for power in pooled])
 
     @cached_property
     def _pulse_spectrum(self) -> Tensor:
@@ -111,37 +113,14 @@ class Views:
         # The pulse's phase alone compresses it too, and can be undone without loss.
         phase = self._pulse_spectrum.sgn()
         compressed = fft.ifft(fft.fft(self._record) * phase.conj())
-        rest: Tensor = fft.ifft(fft.fft(compressed * (_power(compressed) < _PULSE_POWER)) * phase)
+        rest: Tensor = fft.ifft(fft.fft(compressed * (power_of(compressed) < _PULSE_POWER)) * phase)
         return rest
 
     def _frame_levels(self, signal: Tensor, hop: int) -> Tensor:
-        frames = _parts(signal[:, : self._length]).unfold(1, 2 * _WINDOW, 2 * hop)
+        frames = parts(signal[:, : self._length]).unfold(1, 2 * _WINDOW, 2 * hop)
         tapered = (frames * _TAPER.to(signal.device)).contiguous().view(signal.dtype)
-        power = _power_(fft.fft(tapered))
+        power = power_of_(fft.fft(tapered))
         return _levels_(power.flatten(1)).view(power.shape)
-
-
-def _parts(signal: Tensor) -> Tensor:
-    """Return interleaved real and imaginary parts, which real factors multiply faster."""
-    return signal.view(torch.float32)
-
-
-def _power(signal: Tensor) -> Tensor:
-    return _sum_runs(_parts(signal).square(), 2)
-
-
-def _power_(signal: Tensor) -> Tensor:
-    """Return the power, overwriting the signal."""
-    return _sum_runs(_parts(signal).square_(), 2)
-
-
-def _sum_runs(values: Tensor, run: int) -> Tensor:
-    # Several times faster than a sum over a short last axis.
-    return reduce(torch.add, values.unflatten(-1, (-1, run)).unbind(-1))
-
-
-def _max_runs(values: Tensor, run: int) -> Tensor:
-    return functional.max_pool1d(values[:, None], run)[:, 0]
 
 
 def _levels_(power: Tensor) -> Tensor:
@@ -152,14 +131,3 @@ def _levels_(power: Tensor) -> Tensor:
     mean = excess.sum(-1, keepdim=True) / excess.clamp_max_(1).sum(-1, keepdim=True).clamp_min_(1)
     floor = mean.add_(_SILENT_BITS).int().view(torch.float32)
     return power.div_(_KNEE * floor).add_(1).log_()
-
-
-def _image(channels: list[Tensor]) -> Tensor:
-    image = channels[0].new_empty(*channels[0].shape, len(channels)).permute(0, 3, 1, 2)
-    for index, channel in enumerate(channels):
-        image[:, index] = channel
-    return image
-
-
-def _row(channels: list[Tensor]) -> Tensor:
-    return _image([channel[:, None] for channel in channels])

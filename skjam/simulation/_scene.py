@@ -62,10 +62,10 @@ class Scene:
         else:
             longest = min(longest_share, 0.6) * self.n_samples
             length = round(self.log_uniform(min(100, self.n_samples / 8), longest))
-        self.bandwidth = self.log_uniform(max(0.1, _MIN_TIME_BANDWIDTH / length), 1)
+        self.bandwidth = self.log_uniform(max(0.09, _MIN_TIME_BANDWIDTH / length), 1)
         one_sided = self.sign() * self.bandwidth / 2
         # The last may wrap around the band's edge, as it does in generators that sample directly.
-        centers = {0.0: 35, one_sided: 20, self.offset(self.bandwidth): 35, self.rng.random(): 10}
+        centers = {0.0: 35, one_sided: 20, self.offset(self.bandwidth): 33, self.rng.random(): 12}
         self.center = self.weighted(centers)
         shape = MODULATIONS[waveform](self.rng, length, self.bandwidth)
         self.pulse = shape * tone(length, self.center)
@@ -77,8 +77,10 @@ class Scene:
         return int(fft.prev_fast_len(ceil(self.uniform(shortest_share, 1) * self.n_samples)))
 
     def tuned(self, signal: Signal, bandwidth: float) -> Signal:
-        """Return the signal moved to zero, to the radar's band, or anywhere it fits."""
-        anywhere = self.offset(bandwidth)
+        """Return the signal moved to zero, to the radar's band, or anywhere else."""
+        # A wide one may wrap around the band's edge, and still show through a receiver's filter.
+        wraps = bandwidth > 0.3 and self.chance(0.2)
+        anywhere = self.rng.random() if wraps else self.offset(bandwidth)
         on_radar = self.center if abs(self.center) + bandwidth / 2 < BAND_EDGE else anywhere
         center = self.pick([0.0, on_radar, anywhere, anywhere, anywhere])
         return signal * tone(len(signal), center) if center else signal

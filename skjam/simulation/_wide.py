@@ -172,14 +172,14 @@ def _receive(record: Signal, scene: Scene) -> Signal:
         return record
     rms = sqrt(np.vdot(record, record).real / len(record))
     if scene.chance(0.7):
-        passband = scene.uniform(0.85, 0.97)
-        transition = (1 - passband) * scene.uniform(0.05, 1)
+        half_amplitude, transition = scene.uniform(0.85, 0.99), scene.log_uniform(0.01, 0.3)
+        passband = half_amplitude - transition / 2
         record = impairments.filter_passband(record, passband, transition, scene.uniform(10, 80))
     if scene.chance(0.4):
         phase = radians(scene.uniform(-4, 4))
         record = impairments.unbalance_iq(record, scene.uniform(-0.6, 0.6), phase)
     if scene.chance(0.6):
-        size = max(scene.log_uniform(0.03, 4), rms * scene.log_uniform(0.001, 0.05))
+        size = max(scene.log_uniform(0.03, 10), rms * scene.log_uniform(0.001, 0.05))
         record = impairments.add_dc_offset(record, cmath.rect(size, scene.uniform(0, cmath.tau)))
     peak = float(np.abs(record.view(np.float32)).max())
     if scene.chance(0.1):

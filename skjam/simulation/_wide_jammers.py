@@ -25,15 +25,20 @@ def isrj(scene: Scene) -> Signal:
     n_slices = scene.log_uniform(1.3 if n_repeats > 1 else 1.8, min(30, length / (8 * slots)))
     slice_length = max(4, round(length / max(n_slices, 1.5) / slots))
     period = ceil(slots * slice_length)
-    return jammers.isrj(scene.pulse, slice_length, n_repeats, period, mode == "cyclic")
+    replays = jammers.isrj(scene.pulse, slice_length, n_repeats, period, mode == "cyclic")
+    if 3 * len(replays) < scene.n_samples and scene.chance(0.08):
+        # The record spans several of the radar's pulses.
+        interval = round(scene.uniform(1.5 * len(replays), scene.n_samples / 2))
+        return np.resize(np.pad(replays, (0, interval - len(replays))), scene.n_samples)
+    return replays
 
 
 def noise_am(scene: Scene) -> Signal:
-    length, depth = scene.duration(), scene.log_uniform(0.25, 3)
+    length, depth = scene.duration(), scene.log_uniform(0.2, 3.5)
     bandwidth = 1 if scene.chance(0.25) else scene.log_uniform(max(0.01, 16 / length), 1)
     carrier = scene.pick([0, scene.uniform(-0.06, 0.06), scene.offset(0), scene.offset(bandwidth)])
     order = scene.pick(_FILTER_ORDERS)
-    if bandwidth < 0.5 and scene.chance(0.08):
+    if bandwidth < 0.6 and scene.chance(0.12):
         # Some generators modulate with complex noise.
         noise = jammers.band_noise(scene.rng, length, bandwidth, order) / sqrt(bandwidth)
         return jammers.tone(length, carrier) * (1 + depth * noise)
@@ -41,24 +46,30 @@ def noise_am(scene: Scene) -> Signal:
 
 
 def noise_fm(scene: Scene) -> Signal:
-    kind = scene.weighted({"frequency": 42, "phase": 10, "swept": 26, "swept noise": 22})
+    kind = scene.weighted({"frequency": 40, "phase": 9, "swept": 25, "swept noise": 26})
     length, order = scene.duration(0.45), scene.pick(_FILTER_ORDERS)
     if kind == "phase":
         deviation = scene.log_uniform(1, 6)
         bandwidth = scene.log_uniform(max(0.005, 12 / length), 0.6 / deviation)
+        bandwidth = 1 if scene.chance(0.15) else bandwidth
         signal = jammers.noise_pm(scene.rng, length, deviation, bandwidth, order)
         return scene.tuned(signal, deviation * bandwidth)
     sweep = 0 if kind == "frequency" else scene.sign() * scene.log_uniform(0.15, 2.2)
-    period = scene.log_uniform(min(200, length / 3), length)
+    period = scene.log_uniform(min(200, length / 3), 1.5 * length)
     shape = scene.weighted(_SWEEP_SHAPES)
+    start = scene.rng.random()
+    if kind == "swept noise" and scene.chance(0.45):
+        # It stops after a whole number of sweeps.
+        length, start = round(scene.uniform(0.38, 1) * scene.n_samples), 0
+        period = length / scene.whole(1, 3)
     # A sweep blurs its own line, and the noise must add visibly to that.
-    narrowest = max(0.008, sqrt(abs(sweep) / period) / 2) if sweep else max(0.003, 5 / length)
+    narrowest = max(0.002, 3 / length, sqrt(abs(sweep) / period) / 4)
     if kind == "swept noise":
-        start = scene.rng.random() * scene.chance(0.6)
-        noise = jammers.band_noise(scene.rng, length, scene.log_uniform(narrowest, 0.25), order + 1)
+        bandwidth = scene.log_uniform(max(0.012, 3 * narrowest), 0.3)
+        noise = jammers.band_noise(scene.rng, length, bandwidth, order + 1)
         signal = noise * jammers.swept_tone(length, sweep, period, start, shape)
         return scene.tuned(signal, abs(sweep))
-    width = scene.log_uniform(narrowest, min(0.12, abs(sweep) / 4) if sweep else 0.25)
+    width = scene.log_uniform(narrowest, min(0.12, abs(sweep) / 4) if sweep else 0.4)
     bandwidth = 1 if scene.chance(0.3) else scene.log_uniform(max(0.004, 12 / length), 1)
     # Fast noise averages out, so it takes a larger deviation to give a line the same width.
     deviation = max(width, sqrt(width * bandwidth / 4))
@@ -72,7 +83,7 @@ def dense_false_target(scene: Scene) -> Signal:
     length, rng = len(scene.pulse), scene.rng
     room = max(scene.n_samples - length, 0.4 * scene.n_samples)
     closest = max(3 / scene.bandwidth, 0.015 * length)
-    n_copies = scene.whole(3, min(8 if scene.chance(0.5) else 24, room / closest))
+    n_copies = scene.whole(3, min(8 if scene.chance(0.5) else 28, room / closest))
     gap = scene.log_uniform(closest, min(2 * length, room / (n_copies - 1)))
     gaps = gap * (
         np.ones(n_copies - 1) if scene.chance(0.5) else rng.uniform(0.2, 1.8, n_copies - 1)
@@ -93,7 +104,11 @@ def smeared_spectrum(scene: Scene) -> Signal:
 def noise_product(scene: Scene) -> Signal:
     narrowest = max(12 / len(scene.pulse), 0.06 * scene.bandwidth)
     bandwidth = scene.log_uniform(narrowest, 0.7 * scene.bandwidth)
-    return jammers.noise_product(scene.rng, scene.pulse, bandwidth, scene.pick((3, 6, inf)))
+    pulse = scene.pulse
+    if scene.chance(0.12):
+        # Smart noise: the product is taken with replayed slices.
+        pulse, bandwidth = isrj(scene), scene.log_uniform(max(0.15, bandwidth), 1)
+    return jammers.noise_product(scene.rng, pulse, bandwidth, scene.pick((3, 6, inf)))
 
 
 def noise_convolution(scene: Scene) -> Signal:

@@ -175,7 +175,7 @@ def digital(symbols: ArrayLike, n_samples: int, roll_off: float | None) -> Signa
 
 
 def digital_fsk(symbols: ArrayLike, n_samples: int, index: float) -> Signal:
-    """Return ``digital`` of the kind that keys the frequency, with symbols of +-1, +-3 and so on."""
+    """Return ``digital`` of the kind that keys the frequency, with symbols of +-1."""
     values = np.asarray(symbols)
     frequency = digital(values, n_samples, None).real * (index / 2 * len(values) / n_samples)
     return phasor(np.add.accumulate(frequency, dtype=float))
