@@ -227,6 +227,7 @@ SCAN = ("scan", "a.sigmf-meta", *MODEL)
         (("scan", "a", *MODEL, "-o", "a.sigmf-meta", "--overwrite"), 1, "is an input"),
         ((*SCAN, "-o", "x.png", "--plot", "x.png"), 1, "written twice"),
         ((*SCAN, "-o", "absent/x.csv"), 1, "does not exist"),
+        ((*SCAN, "b.cs16", "--plot", "absent/"), 2, "folder absent/ does not exist"),
         ((*SCAN, "--plot", "x.doc"), 1, "end in .png"),
         ((*SCAN, "--overlap", "2"), 1, "overlap must be"),
         ((*SCAN, "--sample-rate", "fast"), 2, "invalid hertz value"),
@@ -283,6 +284,16 @@ def test_simulate_train_evaluate_and_scan_work_together(run):
         assert "model" in error
 
 
+def test_the_pretrained_model_is_the_default_and_can_be_fine_tuned(run):
+    run("simulate", "demo")
+    events = [json.loads(line) for line in run("scan", "demo", "--format", "json").splitlines()]
+    for start, stop, _ in skjam.read_recording("demo").annotations:
+        assert any(event["start"] < (start + stop) / 2 < event["stop"] for event in events)
+    assert json.loads(run("evaluate", "demo", "--format", "json"))["accuracy"] > 0.5
+    run("train", "demo", "-o", "m.skops", "--fine-tune", "--epochs", "1", "--max-windows", "8")
+    assert skjam.load("m.skops")[-1].init == "pretrained"
+
+
 def test_a_single_label_is_learnt_against_the_background(run):
     run("train", "a", "-o", "m.skops", "--epochs", "1", "--n-samples", "256")
     assert skjam.load("m.skops").classes_.tolist() == ["loud", "none"]
@@ -311,6 +322,7 @@ def test_evaluate_matches_labels_by_name_and_counts_what_the_model_lacks(run, ca
         "other": {"records": 1, "reported": 0, "precision": None, "recall": 0, "f1": 0},
     }
     np.savez("set", X=np.array(X)[:, :99], y=y)
-    assert "99 samples. The model needs at least 256" in run(*words, status=1)[0]
+    assert "99 samples. Lower --n-samples" in run(*words, status=1)[0]
+    assert run(*words, "--n-samples", "99").startswith("Accuracy 0.400 on 5 records")
     np.savez("set", X=X, y=list("aabbb"))
     assert "not among the model's" in run(*words, status=1)[0]

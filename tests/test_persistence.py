@@ -163,6 +163,13 @@ def test_a_network_with_callbacks_and_starting_weights(reloaded):
     np.testing.assert_array_equal(loaded.fit(RECORDS, Y).predict_proba(RECORDS), expected)
 
 
+def test_the_pretrained_model_keeps_its_labels_and_probabilities(reloaded):
+    model, X = skjam.load_pretrained(), skjam.datasets.make_wide_jamming(2, random_state=0)[0]
+    loaded = reloaded(model)
+    assert loaded.label_names_.tolist() == model.label_names_.tolist()
+    np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+
+
 def test_a_callback_that_writes_files_needs_trust(reloaded):
     model = SpectrogramCNNClassifier(callbacks=[callbacks.Checkpoint(), callbacks.EarlyStopping()])
     with pytest.raises(TypeError, match=r"trusted=\['skorch.callbacks.training.Checkpoint'\]"):

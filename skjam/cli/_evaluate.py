@@ -26,15 +26,11 @@ Columns = dict[str, NDArray[np.bool_]]
 
 
 def run(arguments: Namespace) -> int:
-    make_scorer = partial(Scorer, open_model(arguments), window=None, threshold=None, labels=None)
+    model, window = open_model(arguments), arguments.n_samples
+    make_scorer = partial(Scorer, model, window=window, threshold=None, labels=None)
     scorer = make_scorer(real=True)  # Every model takes real records, and the set is not read yet.
     can_say_nothing = scorer.multilabel or any(n.casefold() in _NOTHING for n in scorer.labels)
-    try:
-        labelled = open_set(arguments, scorer.window, with_background=can_say_nothing)
-    except ValueError as error:
-        # The reader's remedy for short records is not open here: the model sets their length.
-        cause = str(error).replace("Lower n_samples=", "The model needs at least ")
-        raise ValueError(cause) from error
+    labelled = open_set(arguments, scorer.window, with_background=can_say_nothing)
     is_real = not labelled.X.imag.any()
     _check_receiver(scorer, labelled, is_real)
     scorer = make_scorer(real=is_real)

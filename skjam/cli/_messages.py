@@ -10,7 +10,7 @@ _PHRASES = {
 }
 _OPTION = re.compile(
     r"(?<![\w/.-])(sample_rate|center_frequency|dtype|key|channel|layout|decimal|labels|groups"
-    r"|max_windows|n_samples|partial=True|bursts=False|format)(?:=|(?<=True)|(?<=False))"
+    r"|window|max_windows|n_samples|partial=True|bursts=False|format)(?:=|(?<=True)|(?<=False))"
 )
 
 

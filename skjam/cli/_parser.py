@@ -1,5 +1,6 @@
 """The arguments of every subcommand. This module imports nothing heavy, so help is quick."""
 
+import os
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 from typing import Any, NoReturn
@@ -12,6 +13,7 @@ READER_OPTIONS = (
     *("channel", "layout", "decimal", "partial"),
 )
 SET_OPTIONS = ("labels", "groups", "max_windows", "bursts")
+_OTHER_LENGTH = "samples a record, for a model that takes several lengths, as the pretrained does"
 _MULTIPLES = {"k": "e3", "M": "e6", "G": "e9"}
 
 
@@ -36,6 +38,13 @@ def count(text: str) -> int:
     if int(text) < 1:
         raise ArgumentTypeError(f"must be at least 1; got {text}")
     return int(text)
+
+
+def destination(text: str) -> Path:
+    # Path drops the final slash, and the folder's name would be taken for a file's.
+    if text.endswith(("/", os.sep)) and not Path(text).is_dir():
+        raise ArgumentTypeError(f"the folder {text} does not exist")
+    return Path(text)
 
 
 def make_parser() -> ArgumentParser:
@@ -67,10 +76,10 @@ def _scan(parser: ArgumentParser) -> None:
         choices=("table", "json", "csv", "sigmf"),
         help="json is one event a line (default: by the ending of --output, or else table)",
     )
-    add("-o", "--output", type=Path, metavar="PATH", help="write the events here")
+    add("-o", "--output", type=destination, metavar="PATH", help="write the events here")
     add(
         "--plot",
-        type=Path,
+        type=destination,
         metavar="PATH",
         help="draw the spectrogram and events: .png, .pdf, .svg",
     )
@@ -84,6 +93,7 @@ def _scan(parser: ArgumentParser) -> None:
         metavar="SHARE",
         help="of windows; 0 is twice as fast as the default",
     )
+    add("--window", type=count, metavar="N", help=_OTHER_LENGTH)
     add("-j", "--jobs", type=int, default=1, metavar="N", help="files at once; -1 is one a core")
     _quiet(parser)
     _reader(parser)
@@ -91,7 +101,12 @@ def _scan(parser: ArgumentParser) -> None:
 
 def _simulate(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("output", type=Path, metavar="PATH", help="the SigMF pair's name, such as demo.sigmf-meta")
+    add(
+        "output",
+        type=destination,
+        metavar="PATH",
+        help="the SigMF pair's name, such as demo.sigmf-meta",
+    )
     add("--jnr-db", type=float, default=15.0, metavar="DB", help="each jammer's (default: 15)")
     add("--rounds", type=count, default=1, metavar="N", help="of the episodes; more suit training")
     _seed(parser)
@@ -100,7 +115,14 @@ def _simulate(parser: ArgumentParser) -> None:
 
 def _train(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("-o", "--output", type=Path, required=True, metavar="MODEL", help="such as model.skops")
+    add(
+        "-o",
+        "--output",
+        type=destination,
+        required=True,
+        metavar="MODEL",
+        help="such as model.skops",
+    )
     add(
         "--task",
         choices=("jamming", "emitter"),
@@ -120,6 +142,7 @@ def _train(parser: ArgumentParser) -> None:
 
 def _evaluate(parser: ArgumentParser) -> None:
     _model(parser)
+    parser.add_argument("--n-samples", type=count, metavar="N", help=_OTHER_LENGTH)
     parser.add_argument(
         "--format", dest="output_format", choices=("table", "json"), default="table"
     )

@@ -95,7 +95,7 @@ def _process(
     result = _Result()
     with _noting_problems(file, result.messages):
         recording = read_recording(file, **given(arguments, READER_OPTIONS))
-        options = given(arguments, ("threshold", "overlap"))
+        options = given(arguments, ("threshold", "overlap", "window"))
         events = scan(recording, model, progress=progress, **options)
         text = _render(file, recording, events, arguments, document)
         if document is not None:

@@ -32,6 +32,7 @@ SKJAM_HOMES = {
         "skjam",
     ),
     "ReceiverImpairments": "skjam.simulation._receiver",
+    "PretrainedClassifier": "skjam.pretrained",
     "KnownPulses": "skjam.scanning",
     "Receiver": "skjam.scanning",
     "PulseRecognizer": "skjam._pulse_chain",
