@@ -175,9 +175,13 @@ def _without_simulation(model: Any) -> Any:
         return "passthrough"
     twin = copy(model)
     if isinstance(model, Pipeline):
-        twin.steps = [(name, _without_simulation(step)) for name, step in model.steps]
-        return "passthrough" if twin.steps[-1][1] == "passthrough" else twin
-    if "estimators_" in vars(model):
+        twin.steps = []
+        for name, step in model.steps:
+            # Whatever comes before a simulator works on scenarios.
+            if any(isinstance(part, ScenarioSimulator) for part in _parts(step)):
+                twin.steps.clear()
+            twin.steps.append((name, _without_simulation(step)))
+    elif "estimators_" in vars(model):
         twin.estimators_ = [_without_simulation(inner) for inner in model.estimators_]
     elif "estimator_" in vars(model):
         twin.estimator_ = _without_simulation(model.estimator_)

@@ -33,7 +33,7 @@ def tuned(detector):
 
 
 @pytest.mark.parametrize(
-    ("rate", "center"), [(2, 0.25), (1.536, 0), (0.8, 0), (1, 1 / 16), (70, 0)]
+    ("rate", "center"), [(2, 1001 / 2**15), (1.536, 0), (0.8, 0), (1, 1 / 16), (70, 0)]
 )
 def test_a_tone_keeps_its_frequency_amplitude_and_phase(rate, center):
     def tone(frequency, n_samples):

@@ -140,6 +140,7 @@ def test_simulation_steps_are_skipped_and_left_in_place(calibrate, scene):
         return band_shares(X).max(axis=1, keepdims=True)
 
     model = make_pipeline(
+        FunctionTransformer(lambda scenarios: scenarios[:, :6]),
         make_pipeline(JammingSimulator(), ReceiverImpairments(frequency_offset=5e6)),
         FunctionTransformer(concentration),
         LogisticRegression(),
