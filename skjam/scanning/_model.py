@@ -54,6 +54,10 @@ class Scorer:
         self._real, self._threshold = real, threshold
         *self._transformers, self._model = _steps(_without_simulation(model))
         self._final = _final_step(self._model)
+        # A model that takes records of many lengths says how short they may be.
+        self.shortest_window = self.window
+        if not self._transformers:
+            self.shortest_window = getattr(self._model, "shortest_record_", self.window)
         self._has_probabilities = hasattr(self._model, "predict_proba")
         if threshold is not None:
             check_number("threshold", threshold, above=0, at_most=1)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from skjam._validation import Indices
 from skjam.features._arrays import Floats, Signals, power_of
-from skjam.io._samples import MemorySamples, Samples
+from skjam.io._samples import Samples
 from skjam.scanning._bursts import Bursts
 from skjam.scanning._events import Event
 from skjam.scanning._model import Scorer
@@ -44,16 +44,26 @@ class WindowScanner:
 
     def __call__(self, samples: Samples, reach: Callable[[int], object]) -> Iterator[Event]:
         """Yield the events in finite samples, and tell ``reach`` how far the scan has come."""
-        n_samples = len(samples)
-        if n_samples < self._window:
-            samples = MemorySamples(padded_with_noise(samples[:], self._window))
+        if len(samples) < self._window:
+            yield from self._short_events(samples[:])
+            return
         bursts = Bursts(samples, self._window, self._hop)
         hits = self._second_look(samples, bursts, self._first_look(samples, reach))
         for rows in self._runs(hits):
             start, stop = bursts.span(hits["start"][rows])
             label, score = self._scorer.labels[hits["column"][rows.start]], hits["score"][rows]
-            if start < n_samples:
-                yield Event(start, min(stop, n_samples), label, float(score.mean(dtype=float)))
+            yield Event(start, stop, label, float(score.mean(dtype=float)))
+
+    def _short_events(self, samples: Signals) -> Iterator[Event]:
+        """Yield the labels of samples that fill less than a window."""
+        record = padded_with_noise(samples, min(self._scorer.shortest_window, self._window))[None]
+        if not record.any():
+            return
+        (chosen,), (scores,) = self._label(record)
+        if chosen.any() and is_plain_noise(record, np.inf)[0]:
+            chosen &= ~self._labels_of_noise
+        for column in np.flatnonzero(chosen):
+            yield Event(0, len(samples), self._scorer.labels[column], float(scores[column]))
 
     def _label(self, windows: Signals) -> tuple[NDArray[np.bool_], Floats]:
         chosen, scores = self._scorer(windows)

@@ -93,6 +93,13 @@ def test_recordings_shorter_than_a_window(detector, scene, n_samples):
         assert [event[:3] for event in events] == [(0, n_samples, "high")]
 
 
+def test_a_model_of_many_lengths_gets_short_recordings_as_they_are(detector, scene):
+    model, samples = detector(window=5_000), scene(100, (0, 100, 0.2, 1))
+    assert scan(samples, model) == []
+    model.shortest_record_ = 128
+    assert [event[:3] for event in scan(samples, model)] == [(0, 100, "high")]
+
+
 def test_nan_is_reported_and_everything_beside_it_scanned(detector, scene, assert_events):
     samples = scene(20_000, (4_000, 8_000, 0.2), (12_000, 12_200, -0.2))
     samples[:7] = np.inf
