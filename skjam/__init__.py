@@ -36,11 +36,12 @@ if TYPE_CHECKING:
     from skjam.persistence import load, save
     from skjam.pipelines import make_emitter_pipeline, make_jamming_pipeline
     from skjam.pretrained import load_pretrained
-    from skjam.scanning import Event, scan
+    from skjam.scanning import Event, KnownPulses, Receiver, scan
     from skjam.simulation import (
         Emitter,
         EmitterSimulator,
         JammingSimulator,
+        ReceiverImpairments,
         WideJammingSimulator,
     )
 
@@ -52,11 +53,14 @@ __all__ = [
     "EmitterSimulator",
     "Event",
     "JammingSimulator",
+    "KnownPulses",
     "LVQClassifier",
     "MLCRCVCNNClassifier",
     "NoiseAugmentedClassifier",
     "PulseFeatures",
     "RVMClassifier",
+    "Receiver",
+    "ReceiverImpairments",
     "Recording",
     "SHLAReducer",
     "SpectrogramCNNClassifier",
@@ -95,8 +99,10 @@ _EXPORTS = {
     "persistence": "load save",
     "pipelines": "make_emitter_pipeline make_jamming_pipeline",
     "pretrained": "load_pretrained",
-    "scanning": "Event scan",
-    "simulation": "Emitter EmitterSimulator JammingSimulator WideJammingSimulator",
+    "scanning": "Event KnownPulses Receiver scan",
+    "simulation": (
+        "Emitter EmitterSimulator JammingSimulator ReceiverImpairments WideJammingSimulator"
+    ),
 }
 
 

@@ -19,7 +19,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import skjam
-from skjam._validation import RecordsInputMixin
+from skjam._validation import Records, RecordsInputMixin
 from skjam.simulation._base import ScenarioSimulator
 
 TINY_PAPER_NETWORK = {"max_epochs": 2, "pretrain_epochs": 1, "channels": (2, 2, 4, 4)}
@@ -32,6 +32,7 @@ SMALL = {
 }
 SCENARIOS = {
     "JammingSimulator": skjam.datasets.make_jamming_scenarios(2, random_state=0)[0][:24],
+    "WideJammingSimulator": skjam.datasets.make_wide_jamming_scenarios(24, random_state=0)[0],
     "EmitterSimulator": skjam.datasets.make_emitter_scenarios(4, random_state=0)[0],
 }
 LABELS = np.arange(24) % 2
@@ -59,8 +60,12 @@ COMPLEX = because("IQ records are complex", "complex_data")
 EXPECTED_FAILURES = {
     "JammingSimulator": NOT_SCENARIOS,
     "EmitterSimulator": NOT_SCENARIOS,
+    "WideJammingSimulator": NOT_SCENARIOS,
     "WVDAutoTerm": COMPLEX,
     "PulseFeatures": COMPLEX,
+    "KnownPulses": COMPLEX,
+    "Receiver": COMPLEX,
+    "ReceiverImpairments": COMPLEX,
     "CLACFeatures": because("random tables lack WVDAutoTerm's header", TRANSFORMING),
     "ThresholdCalibrator": because("predict is not predict_proba's argmax", "classifiers_train"),
     "NoiseAugmentedClassifier": because("two samples hold no pulse", "classifiers_train"),
@@ -115,7 +120,7 @@ every_reader_of_records = pytest.mark.parametrize(
 
 
 def test_every_subpackage_estimator_is_exported_and_so_checked():
-    for package in (skjam.simulation, skjam.features, skjam.classifiers, skjam.nn):
+    for package in (skjam.simulation, skjam.features, skjam.classifiers, skjam.nn, skjam.scanning):
         members = [getattr(package, name) for name in package.__all__]
         classes = [m for m in members if inspect.isclass(m) and issubclass(m, BaseEstimator)]
         assert classes
@@ -200,9 +205,14 @@ def test_common_input_forms(name, tmp_path):
 
 @every_reader_of_records
 def test_iq_forms_and_gains(name):
+    def result(form):
+        returns_records = name in ("KnownPulses", "Receiver", "ReceiverImpairments")
+        values = output(fitted, form)
+        return Records(values).unit_power() if returns_records else values
+
     X = sample(name)
     fitted = build(name).fit(X, LABELS)
-    expected = output(fitted, X)
+    expected = result(X)
     for form in (
         np.stack([X.real, X.imag], axis=2),
         np.stack([X.real, X.imag], axis=1),
@@ -210,10 +220,10 @@ def test_iq_forms_and_gains(name):
         X * 1e-6,
         X * 1e6,
     ):
-        np.testing.assert_allclose(output(fitted, form), expected, rtol=1e-3, atol=1e-3)
+        np.testing.assert_allclose(result(form), expected, rtol=1e-3, atol=1e-3)
         assert build(name).fit(form, LABELS).n_features_in_ == X.shape[1]
     np.testing.assert_array_equal(output(fitted, X.real), output(fitted, X.real + 0j))
-    assert not np.array_equal(output(fitted, X.real), expected)
+    assert not np.array_equal(result(X.real), expected)
 
 
 @every_reader_of_records
@@ -249,13 +259,10 @@ def test_bad_input_names_its_cause(name):
 @every_estimator
 @pytest.mark.parametrize("value", [-1, float("nan"), "nonsense"])
 def test_impossible_numeric_parameters_are_named(name, value):
-    may_be_negative = {"am_carrier", "center_frequency", "coef0", "snr_db", "n_jobs"}
+    may_be_negative = {"am_carrier", "center_frequency", "coef0", "frequency_offset", "iq_phase"}
     for parameter, default in build(name).get_params(deep=False).items():
         is_numeric = isinstance(default, int | float | tuple) and not isinstance(default, bool)
-        if (
-            is_numeric
-            and parameter != "verbose"
-            and (value != -1 or parameter not in may_be_negative)
-        ):
+        is_signed = parameter in (*may_be_negative, "n_jobs") or parameter.endswith("_db")
+        if is_numeric and parameter != "verbose" and (value != -1 or not is_signed):
             with pytest.raises(ValueError, match=parameter):
                 build(name).set_params(**{parameter: value}).fit(sample(name), LABELS)

@@ -16,9 +16,14 @@ ALLOWED = {
     "metrics": set(),
     "nn": {"classifiers"},
     "datasets": {"simulation"},
-    "pipelines": {"_paper_chain", "_pulse_chain", "classifiers", "nn"},
-    "_paper_chain": {"classifiers", "features"},
-    "_pulse_chain": {"classifiers", "features"},
+    "io": set(),
+    "pretrained": {"nn"},
+    "scanning": {"classifiers", "features", "io", "pretrained", "simulation"},
+    "pipelines": {"_paper_chain", "_pulse_chain", "classifiers", "nn", "scanning"},
+    "_paper_chain": {"classifiers", "features", "scanning"},
+    "_pulse_chain": {"classifiers", "features", "scanning"},
+    "persistence": {"__version__", "_files"},
+    "plot": {"_units", "features", "io"},
 }
 
 
@@ -34,7 +39,8 @@ def imported_modules(path):
 def test_import_rules(part):
     paths = [*ROOT.glob(f"{part}/**/*.py"), *ROOT.glob(f"{part}.py")]
     modules = [module for path in paths for module in imported_modules(path)]
-    assert {m[1] for m in modules if m[0] == "skjam"} - {part, "_validation"} == ALLOWED[part]
+    used = {m[1] for m in modules if m[0] == "skjam" and len(m) > 1}
+    assert used - {part, "_validation"} == ALLOWED[part]
     assert any(m[0] in ("torch", "skorch") for m in modules) == (part == "nn")
     assert not [m for m in modules if m[0] == "sklearn" and any(p[0] == "_" for p in m[1:-1])]
 
@@ -47,6 +53,7 @@ X, y = skjam.datasets.make_emitters(4, random_state=0)
 for method in ("default", "paper"):
     skjam.make_emitter_pipeline(method).fit(X, y).predict(X)
 skjam.separate_pulses(X[0])
+skjam.scan(X.ravel(), skjam.make_emitter_pipeline().fit(X, y))
 assert "torch" not in sys.modules
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

@@ -62,7 +62,8 @@ def starting_weights(init: Any, model: Any) -> StartingWeights:
     given = getattr(source, "weights_", source)
     if not isinstance(given, Mapping):
         raise ValueError(
-            f"init must be 'pretrained', a fitted SpectrogramCNNClassifier or its weights_: {init!r}."
+            "init must be 'pretrained', a fitted SpectrogramCNNClassifier or its weights_; "
+            f"got {init!r}."
         )
     weights = {name: np.asarray(value) for name, value in given.items()}
     n_outputs = len(model.classes_)

@@ -2,6 +2,7 @@
 
 from skjam.simulation._emitters import PAPER_EMITTERS, Emitter, EmitterSimulator
 from skjam.simulation._jamming import JAMMERS, JammingSimulator
+from skjam.simulation._receiver import ReceiverImpairments
 from skjam.simulation._scene import Scene
 from skjam.simulation._wide import WIDE_JAMMERS, WideJammingSimulator
 from skjam.simulation.modulations import MODULATIONS
@@ -14,6 +15,7 @@ __all__ = [
     "Emitter",
     "EmitterSimulator",
     "JammingSimulator",
+    "ReceiverImpairments",
     "Scene",
     "WideJammingSimulator",
 ]

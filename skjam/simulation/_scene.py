@@ -9,7 +9,7 @@ import numpy as np
 from scipy import fft
 
 from skjam.simulation.jammers import tone
-from skjam.simulation.modulations import MODULATIONS
+from skjam.simulation.modulations import MODULATIONS, pick
 from skjam.simulation.waveforms import Signal
 
 Option = TypeVar("Option")
@@ -112,7 +112,7 @@ class Scene:
 
     def pick(self, options: Sequence[Option]) -> Option:
         """Return one of the options."""
-        return options[int(self.rng.random() * len(options))]
+        return pick(self.rng, options)
 
     def weighted(self, options: Mapping[Option, float]) -> Option:
         """Return a key, with a chance in proportion to its value."""

@@ -21,7 +21,7 @@ import skjam
 from skjam import datasets
 from skjam.persistence import FORMAT
 from skjam.scanning import KnownPulses, Receiver
-from skjam.simulation._receiver import ReceiverImpairments
+from skjam.simulation import ReceiverImpairments
 
 METHODS = ("predict", "predict_proba", "decision_function", "transform", "embed", "novelty")
 ALREADY_FITTED = object()

@@ -8,8 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from skjam.simulation import impairments
-from skjam.simulation._receiver import ReceiverImpairments
+from skjam.simulation import ReceiverImpairments, impairments
 
 STAGES = """
     n_reflections frequency_offset linewidth passband iq_gain_db iq_phase dc_offset_db
