@@ -8,7 +8,7 @@ import argparse
 import resource
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 from time import perf_counter
@@ -75,8 +75,8 @@ def false_events(args, rng):
 def bursts(args, rng):
     model, n_bursts = jamming_model(args), 2 if args.quick else args.n_bursts
     print("\n| 100 us at 10 dB | found | with its label | and no other |\n|---|---|---|---|")
-    for source, names in (("paper", JAMMERS), ("wide", WIDE_JAMMERS)):
-        outcomes = []
+    for source, kinds in (("paper", JAMMERS), ("wide", WIDE_JAMMERS)):
+        names, outcomes = kinds[:2] if args.quick else kinds, []
         for name in names:
             options = {"jammers": [name], "jnr_db": 10, "echo_snr_db": None, "random_state": rng}
             if source == "paper":
@@ -98,7 +98,7 @@ def emitters(args, rng):
         "\n| method | SNR | one event | named rightly | model alone | called unknown "
         "| strangers called unknown |\n|---|---|---|---|---|---|---|"
     )
-    for method in ("default", "paper"):
+    for method in ("paper",) if args.quick else ("default", "paper"):
         model = skjam.make_emitter_pipeline(method, random_state=args.seed).fit(X, y)
         for snr_db in (10,) if args.quick else (30, 10, 0, -5):
             table = PAPER_EMITTERS + STRANGERS
@@ -139,7 +139,7 @@ def seconds_of(function, *arguments, **options):
 
 def rate(args, rng):
     n_samples = 200_000 if args.quick else 2 * int(RATE)
-    X, y = make_emitters(10 if args.quick else 200, random_state=rng)
+    X, y = make_emitters(3 if args.quick else 200, random_state=rng)
     jamming, emitter = jamming_model(args), skjam.make_emitter_pipeline(random_state=0).fit(X, y)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "capture.cf32")
@@ -174,10 +174,8 @@ def scan_and_measure(path, args):
 
 def memory(args, rng):
     n_samples = 200_000 if args.quick else 2**32 // 8
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        ProcessPoolExecutor(1, get_context("spawn")) as fresh,
-    ):
+    fresh = ThreadPoolExecutor() if args.quick else ProcessPoolExecutor(1, get_context("spawn"))
+    with tempfile.TemporaryDirectory() as folder, fresh:
         path = Path(folder, "capture.cf32")
         write_capture(path, n_samples, rng)
         n_events, seconds, peak = fresh.submit(scan_and_measure, path, args).result()
