@@ -34,6 +34,11 @@ class PretrainedClassifier(SpectrogramCNNClassifier):
     screen_: SpectrogramCNNClassifier
     confidence_: float
 
+    @property
+    def shortest_record_(self) -> int:
+        """The fewest samples that it takes, below which a scan has to pad a recording."""
+        return _SHORTEST if hasattr(self, "screen_") else self.n_features_in_
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fine-tune on records ``X`` and a 0/1 matrix or 1-D labels ``y``."""
         self.__dict__.pop("screen_", None)
