@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
 
@@ -142,12 +143,13 @@ def test_sigmf_output_for_a_container_claims_no_data_file(run):
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)
-@given(st.text("=+-@ \t\r\n,\"'a1é"))
+@given(st.text("=+-@ \t\r\n,;\"'a1é"))
 def test_csv_text_is_never_a_formula_and_is_otherwise_unchanged(label):
     ((cell, number),) = csv.reader(io.StringIO(as_csv([(label, -1)]), newline=""))
-    assert not cell.lstrip().startswith(("=", "+", "-", "@"))
-    assert (cell, number) in [(label, "-1"), ("'" + label, "-1")]
-    assert cell == label or label[0] not in "a1é,\"'"
+    for piece in re.split(r"[;\t\r\n]", cell):  # As a spreadsheet in another language splits it.
+        assert not piece.lstrip(' "').startswith(("=", "+", "-", "@"))
+    assert (cell.replace("'", ""), number) == (label.replace("'", ""), "-1")
+    assert cell == label or set(label) & set("=+-@\t\r")
 
 
 def test_awkward_labels_reach_files_and_pictures_as_text(run, folder):
@@ -162,9 +164,9 @@ def test_awkward_labels_reach_files_and_pictures_as_text(run, folder):
 
 def test_one_bad_file_does_not_lose_the_others(run, folder):
     (folder / "cut.cf32").write_bytes(b"12345")
-    files = ("absent.wav", "a.sigmf-meta", "cut.cf32", "b.cs16")
+    files = ("~$absent.wav", "a.sigmf-meta", "cut.cf32", "b.cs16")
     errors = run("scan", *files, *MODEL, "-o", "events.csv", status=1)
-    assert [line.split(":")[2].strip() for line in errors] == ["absent.wav", "cut.cf32"]
+    assert [line.split(":")[2].strip() for line in errors] == ["~$absent.wav", "cut.cf32"]
     assert "another --dtype. Copy it again, or pass --partial to" in errors[1]
     rows = (folder / "events.csv").read_text().splitlines()
     assert [row.split(",")[0] for row in rows] == ["file", "a.sigmf-meta", "b.cs16"]
@@ -251,6 +253,13 @@ def test_a_refusal_is_one_line_and_changes_no_file(words, status, cause, run, fo
     (line,) = run(*words, status=status)
     assert cause in line
     assert contents(folder) == before
+
+
+def test_the_data_file_of_an_upper_case_pair_is_an_input(run, folder):
+    info = {"core:datatype": "ci16_le", "core:dataset": "b.cs16"}
+    (folder / "B.SIGMF-META").write_text(json.dumps({"global": info}))
+    (error,) = run("scan", "B.SIGMF-META", *MODEL, "-o", "b.cs16", "--overwrite", status=1)
+    assert "is an input" in error
 
 
 def test_the_demonstration_has_its_stated_levels_over_one_noise_floor(run):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterable, Sequence
 from io import StringIO
 from math import ceil, log10
@@ -12,10 +13,12 @@ from skjam import __version__
 from skjam.cli._messages import printable
 from skjam.cli._tables import counted, quantity, receiver, table, unit_of
 from skjam.io import Recording, sigmf_metadata
-from skjam.io._samples import InterleavedSamples
+from skjam.io._sigmf_output import fields_of_source
 from skjam.scanning import Event
 
 FIELDS = ("file", "start", "stop", "label", "score")
+# Spreadsheets in many languages also start a cell after a semicolon or a tab.
+_FORMULA = re.compile(r'^(?=[\t\r])|(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+@-])')
 
 
 def as_table(file: str, recording: Recording, events: Sequence[Event]) -> str:
@@ -62,40 +65,14 @@ def as_csv(rows: Iterable[Sequence[Any]]) -> str:
 
 def _inert(cell: Any) -> Any:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if isinstance(cell, str) and (cell[:1] in ("\t", "\r") or cell.lstrip()[:1] in tuple("=+-@")):
-        return "'" + cell
-    return cell
+    return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
 
 
 def as_sigmf(
     recording: Recording, events: Iterable[Event], destination: Path | None, indent: int | None
 ) -> str:
-    """Return metadata that describes the scanned samples truly, or else claims no data file."""
     metadata = sigmf_metadata(recording, events)
     for annotation in metadata["annotations"]:
         annotation["core:generator"] = f"skjam {__version__}"
-    samples, info = recording.samples, metadata["global"]
-    plain = _plain_file(samples) if isinstance(samples, InterleavedSamples) else None
-    if plain is None:
-        info["core:metadata_only"] = True
-    else:
-        data, fields = plain
-        info |= fields
-        if destination is not None and destination.resolve().parent == data.parent.resolve():
-            info["core:dataset"] = data.name
+    metadata["global"] |= fields_of_source(recording, destination)
     return json.dumps(metadata, indent=indent) + "\n"
-
-
-def _plain_file(samples: InterleavedSamples) -> tuple[Path, dict[str, Any]] | None:
-    """Return the file and SigMF's description of it, if it holds these samples and nothing else."""
-    data, frame = samples._source, samples._frame
-    number = f"{frame.number.kind}{8 * frame.number.itemsize}"
-    if (
-        not isinstance(data, Path)
-        or data.stat().st_size != len(samples) * frame.n_bytes
-        or number not in ("f32", "f64", "i8", "i16", "i32", "u8", "u16", "u32")
-    ):
-        return None
-    order = {"<": "_le", ">": "_be", "|": ""}[frame.number.str[0]]
-    datatype = f"{'r' if frame.is_real else 'c'}{number}{order}"
-    return data, {"core:datatype": datatype, "core:num_channels": frame.n_channels}

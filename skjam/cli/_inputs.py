@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 import skjam
 from skjam.cli._parser import READER_OPTIONS, SET_OPTIONS
-from skjam.cli._paths import distinct_recordings
 from skjam.io import LabelledSet, read_labelled
 
 
@@ -27,7 +26,7 @@ def open_model(arguments: Namespace) -> Any:
 def open_set(arguments: Namespace, n_samples: int | None, with_background: bool) -> LabelledSet:
     """Read the labelled set. Stretches without a label need a 0/1 matrix to be held in."""
     return read_labelled(
-        distinct_recordings(arguments.files),
+        arguments.files,
         n_samples=n_samples,
         multilabel=with_background or None,
         **given(arguments, READER_OPTIONS + SET_OPTIONS),

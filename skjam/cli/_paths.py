@@ -2,22 +2,10 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from skjam._files import check_destination
-from skjam.io._read import existing_file, format_by_name
-from skjam.io._sigmf import DATA, META, dataset_name
-
-
-def distinct_recordings(names: Iterable[str]) -> list[str]:
-    """Drop repeats, and the data file of a SigMF pair, as a shell's wildcard gives it."""
-    kept: dict[str, str] = {}
-    for name in names:
-        is_data = name.lower().endswith(DATA)
-        key = os.path.abspath(name[: -len(DATA)] + META if is_data else name)
-        kept[key] = kept.get(key, name) if is_data else name
-    return list(kept.values())
+from skjam.io._read import expanded, files_of, format_by_name
 
 
 def path_for_each(path: Path, files: Sequence[str], suffix: str) -> list[Path]:
@@ -38,8 +26,8 @@ def check_outputs(
     outputs: Iterable[Path], inputs: Iterable[str | Path | None], overwrite: bool
 ) -> None:
     """Refuse, before any work is done, outputs that cannot or must not be written."""
-    sources = [Path(name).expanduser() for name in inputs if name is not None]
-    protected = {_identity(file) for source in sources for file in _files_of(source)}
+    sources = [expanded(name) for name in inputs if name is not None]
+    protected = {_identity(file) for source in sources for file in files_of(source)}
     folders = [source.resolve() for source in sources if source.is_dir()]
     taken = set()
     for output in outputs:
@@ -61,14 +49,3 @@ def check_outputs(
 def _identity(file: Path) -> tuple[int, int]:
     status = file.stat()
     return status.st_dev, status.st_ino
-
-
-def _files_of(source: Path) -> list[Path]:
-    """Return the files that make up an input. What is wrong with it is reported when it is read."""
-    files = [source]
-    with suppress(OSError, ValueError):
-        source = existing_file(source)
-        if source.suffix.lower() in (META, DATA):
-            files += [source.with_suffix(end) for end in (META, DATA, META.upper(), DATA.upper())]
-            files.append(source.with_name(dataset_name(source.with_suffix(META))))
-    return [file for file in files if os.path.exists(file)]

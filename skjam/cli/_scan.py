@@ -18,8 +18,9 @@ from skjam.cli import _formats
 from skjam.cli._inputs import given, open_model
 from skjam.cli._messages import describe, printable, report
 from skjam.cli._parser import READER_OPTIONS
-from skjam.cli._paths import check_outputs, distinct_recordings, path_for_each
+from skjam.cli._paths import check_outputs, path_for_each
 from skjam.io import Recording, read_recording
+from skjam.io._read import distinct_recordings
 from skjam.scanning import Event, scan
 
 _FORMAT_OF_ENDING = {".json": "json", ".jsonl": "json", ".csv": "csv", ".sigmf-meta": "sigmf"}

@@ -3,8 +3,6 @@
 import struct
 import tarfile
 import zipfile
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -32,41 +30,41 @@ class Extent(NamedTuple):
             return file.read(self.size)
 
 
-def members(path: Path) -> dict[str, Callable[[], Extent]]:
-    """Return a function that locates each file in an archive. Nothing is written to disk."""
+def members(path: Path) -> dict[str, Extent]:
+    """Locate each file in an archive, in one pass. Nothing is written to disk."""
     with path.open("rb") as file:
         is_zip = file.read(2) == b"PK" and not tarfile.is_tarfile(path)
-    found: dict[str, Callable[[], Extent]]
-    with decoding("a tar or zip archive"):
-        if is_zip:
-            with zipfile.ZipFile(path) as zipped:
-                found = {m.filename: partial(_in_zip, path, m) for m in zipped.infolist()}
-        else:
-            with tarfile.open(path) as tar:
-                packed = not hasattr(tar.fileobj, "raw")
-                found = {m.name: partial(_in_tar, path, m, packed) for m in tar if m.isfile()}
+    found = _in_zip(path) if is_zip else _in_tar(path)
     # macOS adds a "._name" twin of every file.
     return {n: f for n, f in found.items() if not PurePosixPath(n).name.startswith("._")}
 
 
-def _in_tar(path: Path, member: tarfile.TarInfo, packed: bool) -> Extent:
-    if not packed and not member.issparse():
-        return Extent(path, member.offset_data, member.size)
-    check_size(member.size, _UNPACK)
-    with decoding("a tar archive"), tarfile.open(path) as tar:
-        file = tar.extractfile(member)
-        assert file is not None
-        return Extent(file.read(), 0, member.size)
+def _in_tar(path: Path) -> dict[str, Extent]:
+    found, unpacked = {}, 0
+    with decoding("a tar or zip archive"), tarfile.open(path) as tar:
+        is_packed = not hasattr(tar.fileobj, "raw")
+        for member in filter(tarfile.TarInfo.isfile, tar):
+            if is_packed or member.issparse():
+                check_size(unpacked := unpacked + member.size, _UNPACK)
+                file = tar.extractfile(member)
+                assert file is not None
+                found[member.name] = Extent(file.read(), 0, member.size)
+            else:
+                found[member.name] = Extent(path, member.offset_data, member.size)
+    return found
 
 
-def _in_zip(path: Path, member: zipfile.ZipInfo) -> Extent:
-    if member.compress_type == zipfile.ZIP_STORED and not member.flag_bits & 1:
-        with decoding("a zip archive"), path.open("rb") as file:
-            file.seek(member.header_offset + 26)
-            name_and_extra = sum(struct.unpack("<HH", file.read(4)))
-            offset = file.tell() + name_and_extra
-        return Extent(path, offset, min(member.file_size, path.stat().st_size - offset))
-    check_size(member.file_size, _UNPACK, path)
-    with decoding("a zip archive"), zipfile.ZipFile(path) as zipped:
-        data = zipped.read(member)
-    return Extent(data, 0, len(data))
+def _in_zip(path: Path) -> dict[str, Extent]:
+    found, size = {}, path.stat().st_size
+    with decoding("a zip archive"), path.open("rb") as file, zipfile.ZipFile(path) as zipped:
+        packed = {m for m in zipped.infolist() if m.compress_type or m.flag_bits & 1}
+        check_size(sum(member.file_size for member in packed), _UNPACK, path)
+        for member in zipped.infolist():
+            if member in packed:
+                data = zipped.read(member)
+                found[member.filename] = Extent(data, 0, len(data))
+            else:
+                file.seek(member.header_offset + 26)
+                offset = sum(struct.unpack("<HH", file.read(4))) + file.tell()
+                found[member.filename] = Extent(path, offset, min(member.file_size, size - offset))
+    return found

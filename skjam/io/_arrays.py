@@ -16,7 +16,7 @@ from skjam.io._matlab import open_mat
 from skjam.io._numpy import open_npy, open_npz
 from skjam.io._recording import Recording
 from skjam.io._signal import Signal, choose_signal, describe, name_axes, parts_of
-from skjam.io._stored import Arrays, gather_cells, leaf, load, size_of
+from skjam.io._stored import Arrays, gather_cells, leaf, load, rises_evenly, size_of
 
 OPENERS: dict[str, Callable[[Path], Arrays]] = {
     "npy": open_npy,
@@ -47,7 +47,7 @@ class ArrayFile:
         stack_cells: bool = False,
     ) -> None:
         self.path, self._format = path, format
-        self.arrays = gather_cells(OPENERS[format](path), vectors=stack_cells)
+        self.arrays = gather_cells(OPENERS[format](path), path, vectors=stack_cells)
         if labels is not None and labels not in self.arrays:
             raise ValueError(
                 f"has no array {labels!r}. Choose labels= from: {describe(self.arrays)}."
@@ -59,6 +59,18 @@ class ArrayFile:
         n_labels = {max(shape) for shape in shapes if shape}
         axes = name_axes(parts, self._key, layout, n_labels, from_matlab=format == "mat")
         self.signal = Signal(parts, axes, channel)
+        if layout is None and "iq" in axes and self.signal.n_records == 1:
+            self._check_i_is_not_time(",".join(filter(None, axes)))
+
+    def _check_i_is_not_time(self, layout: str) -> None:
+        head = self.signal[:4096]
+        wavers = {-1, 1} <= set(np.sign(np.diff(np.nan_to_num(head.imag).astype(float))))
+        if len(head) >= 8 and wavers and rises_evenly(head.real):
+            raise ValueError(
+                f"the first of the two series in {self._key} rises evenly, so it may be time and "
+                f"not I. Pass layout='{layout.replace('iq', 'channels')}' and channel=1 to read "
+                f"the second as a real signal, or layout='{layout}'."
+            )
 
     def recording(self, sample_rate: float | None) -> Recording:
         signal = self.signal

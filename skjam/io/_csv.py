@@ -1,23 +1,26 @@
 """Columns of I and Q in text, as programs and spreadsheets save them."""
 
 import re
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skjam.io._csv_table import Table, read_table
+from skjam.io._csv_table import Table, read_table, roles
 from skjam.io._errors import listing
 from skjam.io._recording import Recording
 from skjam.io._samples import to_complex
-from skjam.io._stored import I_NAMES, Q_NAMES, words
+from skjam.io._stored import I_NAMES, Q_NAMES, are_i_and_q, rises_evenly, words
 
 _TIME = {"t", "time", "times", "timestamp", "seconds", "second", "sec", "zeit"}
 _NOT_IQ = {
     *("mag", "magnitude", "abs", "phase", "angle", "power", "db", "dbm"),
+    *("ang", "arg", "theta", "phi", "deg", "degrees", "rad", "radians"),
     *("freq", "frequency", "hz", "fs", "fc", "rate", "label", "class"),
 }
+_COUNTERS = ("", "index", "idx", "n", "sample")
 _SECONDS = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "ps": 1e-12}
 
 
@@ -40,17 +43,17 @@ def _is_time(name: str) -> bool:
 
 
 def _find_samples(table: Table, times: list[int]) -> list[int]:
-    columns = [k for k in table.columns if k not in times]
-    real, imaginary = (
-        [k for k in columns if set(words(table.names[k])) & set(role)]
-        for role in (I_NAMES, Q_NAMES)
-    )
+    columns, names = [k for k in table.columns if k not in times], table.names
+    real, imaginary = ([k for k in role if k in columns] for role in roles(names))
     if len(real) > 1:  # A column called i may count the rows.
-        real = [k for k in real if not _is_ramp(table, k)]
-    if len(real) == len(imaginary) == 1 and real != imaginary:
+        real = [k for k in real if not rises_evenly(table.columns[k])]
+    if len(real) == len(imaginary) == 1:
         return real + imaginary
-    if len(real) > 1 and len(imaginary) > 1:
+    pairs = [[i, q] for i, q in permutations(columns, 2) if are_i_and_q(names[i], names[q])]
+    if len(pairs) > 1 or (len(real) > 1 and len(imaginary) > 1):
         raise _ambiguous(table, "holds several pairs of I and Q")
+    if pairs and not rises_evenly(table.columns[pairs[0][1]]):
+        return pairs[0]
 
     columns = [k for k in columns if table.is_numeric(k)]
     is_complex = [k for k in columns if table.columns[k].dtype.kind == "c"]
@@ -58,16 +61,11 @@ def _find_samples(table: Table, times: list[int]) -> list[int]:
         return is_complex
     while len(columns) > 2 and _rises(table.columns[columns[0]].real):
         del columns[0]
-    if len(columns) == 2 and _is_ramp(table, columns[0]) and not _is_ramp(table, columns[1]):
-        if table.has_header and words(table.names[columns[0]]) in (
-            [],
-            ["index"],
-            ["n"],
-            ["sample"],
-        ):
+    if len(columns) == 2 and [_may_be_clock(table.columns[k]) for k in columns] == [True, False]:
+        if table.has_header and "".join(words(names[columns[0]])) in _COUNTERS:
             del columns[0]
         elif len(table.columns[columns[0]]) >= 8:
-            raise _ambiguous(table, "its first column rises evenly, so it may be time and not I")
+            raise _ambiguous(table, "its first column only rises, so it may be time and not I")
     if any(_NOT_IQ & set(words(table.names[k])) for k in columns):
         raise _ambiguous(table, "its header names something other than I and Q")
     if len(columns) not in (1, 2):
@@ -93,22 +91,13 @@ def _ambiguous(table: Table, cause: str) -> ValueError:
     )
 
 
-def _is_even(values: NDArray[Any], tolerance: float) -> bool:
-    """Whether values rise in equal steps, to within ``tolerance`` of a step."""
-    if len(values) < 2 or values.dtype.kind != "f":
-        return False
-    line, step = np.linspace(values[0], values[-1], len(values), retstep=True)
-    return bool(step > 0 and np.abs(values - line).max() <= tolerance * step)
-
-
 def _rises(values: NDArray[Any]) -> bool:
     return len(values) > 2 and values[0] < values[-1] and bool((np.diff(values) >= 0).all())
 
 
-def _is_ramp(table: Table, column: int) -> bool:
-    """Whether a column could be a clock or a counter, even a coarsely rounded one."""
-    values = table.columns[column]
-    return _is_even(values, tolerance=max(0.01, len(values) / 1000))
+def _may_be_clock(values: NDArray[Any]) -> bool:
+    """Whether values rise evenly, or with gaps for longer than a signal would."""
+    return rises_evenly(values) or (len(values) >= 64 and _rises(values.real))
 
 
 def _sample_rate(table: Table, column: int) -> float | None:
@@ -120,7 +109,7 @@ def _sample_rate(table: Table, column: int) -> float | None:
         )
     # U+FFFD is what becomes of a micro sign that was not saved as UTF-8.
     units = set(words(re.sub("[\u00b5\u03bc\ufffd]", "u", name))) - (_TIME - set(_SECONDS))
-    if not _is_even(times, tolerance=0.25) or len(units) > 1 or not units <= set(_SECONDS):
+    if not rises_evenly(times, tolerance=0.25) or len(units) > 1 or not units <= set(_SECONDS):
         return None
     step = (times[-1] - times[0]) / (len(times) - 1)
     if not units and step >= 1:  # A counter, or a unit that only the author knows.

@@ -1,12 +1,12 @@
 """A table of numbers in text: where it starts, how it is punctuated, and its columns."""
 
 import csv
-import json
 import re
+import warnings
 from collections import Counter
 from dataclasses import dataclass, field
 from io import StringIO
-from itertools import islice, zip_longest
+from itertools import islice, permutations, zip_longest
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from skjam._validation import check_choice
 from skjam.io._errors import check_size, require
-from skjam.io._stored import I_NAMES, Q_NAMES, words
+from skjam.io._stored import I_NAMES, Q_NAMES, are_i_and_q, words
 
 _HEAD_LINES = 2000
 _MAX_COLUMNS = 128
@@ -51,14 +51,14 @@ class Table:
 def read_table(path: Path, decimal: str | None) -> Table:
     check_choice("decimal", decimal, (None, ".", ","))
     check_size(path.stat().st_size, "Convert it to a binary format.")
-    with path.open("rb") as start:
-        encoding = json.detect_encoding(start.read(4))
     file: TextIO
     # Numbers are ASCII, so a title in another encoding does no harm.
-    with path.open(encoding=encoding, errors="replace") as file:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
         head = [line.rstrip("\n") for line in islice(file, _HEAD_LINES)]
         if any("\0" in line for line in head):
-            raise ValueError("is not text. Save it as CSV, or name its real format with format=.")
+            raise ValueError(
+                "is UTF-16, or not text. Save it as CSV UTF-8, or name its format with format=."
+            )
         separator = _separator(head, decimal)
         rows, n_wide = [], 0
         for line in head:
@@ -79,7 +79,21 @@ def read_table(path: Path, decimal: str | None) -> Table:
             file.readline()
         table = Table(names + [""] * (width + 1 - len(names)), bool(names), np.empty(0, int), {})
         _read_columns(table, file, first, width, separator, decimal)
+        if (np.diff(table.lines) > 1).any():
+            _note_emptied_rows(path, file, table.lines)
     return table
+
+
+def _note_emptied_rows(path: Path, file: TextIO, lines: NDArray[np.intp]) -> None:
+    """Warn of rows of empty cells among the samples: that is also how pandas writes NaN."""
+    file.seek(0)
+    within = islice(enumerate(file, 1), lines[0], lines[-1])
+    if emptied := [n for n, line in within if re.fullmatch(r'[,;|\t"]+\n', line)]:
+        warnings.warn(
+            f"{path}: skipped {len(emptied):,} row(s) of empty cells, the first on line "
+            f"{emptied[0]}. If they are missing samples, write them as nan.",
+            stacklevel=2,
+        )
 
 
 def _number(cell: str, decimal: str | None) -> complex:
@@ -182,10 +196,13 @@ def _find_start(rows: list[Row]) -> tuple[int, Row]:
         elif any(row):
             break
     above = [(k, _uncommented(rows[k])) for k in reversed(range(first)) if any(rows[k])]
-    for k, row in above[:3]:
-        named = [set(words(cell)) for cell in row]
-        if len(row) > usual[-1] and all(any(w & set(r) for w in named) for r in (I_NAMES, Q_NAMES)):
-            return next(n for n in range(k + 1, first + 1) if n == first or is_data[n]), row
+    for distance, (k, row) in enumerate(above):
+        if header := _as_iq_header(
+            row, usual[-1] + 1, [r[0] for r in rows[first : first + 3] if r]
+        ):
+            return next(n for n in range(k + 1, first + 1) if n == first or is_data[n]), header
+        if distance >= 2 and any(is_data[k:first]):  # What lies above is an instrument's settings.
+            break
     if above:
         _, row = above[0]
         if len(row) > usual[-1] and all(row[k] for k in usual[1:]):
@@ -195,6 +212,28 @@ def _find_start(rows: list[Row]) -> tuple[int, Row]:
             _check_header_width(row, usual)
     _check_first_row(rows[first:], first)
     return first, []
+
+
+def roles(names: Row) -> tuple[list[int], list[int]]:
+    """Return the positions of the names that say I, and of those that say Q. "I/Q" is neither."""
+    real, imaginary = (
+        {k for k, name in enumerate(names) if set(words(name)) & set(role)}
+        for role in (I_NAMES, Q_NAMES)
+    )
+    return sorted(real - imaginary), sorted(imaginary - real)
+
+
+def _as_iq_header(row: Row, width: int, first_cells: Row) -> Row:
+    """Return a row as a header of ``width`` columns if it names I and Q, or else nothing."""
+    if len(row) == width - 1 > 1 and first_cells in (["0", "1", "2"], ["1", "2", "3"]):
+        row = ["", *row]  # R gives its row numbers no heading.
+    elif len(row) == 1:  # A typed header, as for numpy.savetxt, may have its own separator.
+        cells = re.split(r"\s*[,;|\t]\s*" + r"|\s+" * (width == 2), row[0])
+        row = cells if len(cells) == width else row
+    names_both = all(roles(row)) or any(
+        are_i_and_q(*pair) for pair in permutations(filter(None, row[:_MAX_COLUMNS]), 2)
+    )
+    return row if names_both and len(row) >= width else []
 
 
 def _has_placeholder(row: Row) -> bool:
@@ -271,7 +310,9 @@ def _read_columns(
         ):
             rows = chunk.dropna(how="all")
             if rows[0].dtype.kind not in "iuf":
-                rows = rows[~rows[0].astype(str).str.match(_COMMENT)]
+                text = rows[0].astype(str).str
+                is_blank = text.isspace() & (rows.count(axis=1) == 1)
+                rows = rows[~(text.match(_COMMENT) | is_blank)]
             lines.append(rows.index.to_numpy() + n_above + 1)
             for k in blocks:
                 blocks[k].append(_convert(table, k, rows[k], lines[-1], decimal))

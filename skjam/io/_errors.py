@@ -13,6 +13,10 @@ MAX_BYTES = 8 * 2**30
 MAX_EXPANSION = 1032 * 4
 
 
+class Refusal(ValueError):
+    """An error that gives its own cause and remedy, so ``decoding`` lets it pass."""
+
+
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
     """Put the file's name before the message of a ValueError or ImportError that has none."""
@@ -32,7 +36,7 @@ def decoding(format_name: str) -> Iterator[None]:
     """Turn whatever a format's library raises on a damaged file into a ValueError."""
     try:
         yield
-    except (FileNotFoundError, PermissionError, ImportError):
+    except (FileNotFoundError, PermissionError, ImportError, Refusal):
         raise
     except Exception as error:  # The libraries promise no exception types for bad input.
         raise ValueError(
@@ -52,12 +56,12 @@ def require(module: str) -> Any:
 def check_size(n_bytes: int, remedy: str, file: Path | None = None) -> None:
     """Refuse to load more than the limit, or more than ``file`` could possibly hold."""
     if file is not None and n_bytes > max(2**26, MAX_EXPANSION * file.stat().st_size):
-        raise ValueError(
+        raise Refusal(
             f"claims {n_bytes:,} bytes of data but is only {file.stat().st_size:,} bytes long. "
             "Copy or save it again."
         )
     if n_bytes > MAX_BYTES:
-        raise ValueError(
+        raise Refusal(
             f"would take {n_bytes / 2**30:,.1f} GiB of memory at once, and the limit is "
             f"{MAX_BYTES / 2**30:g} GiB. {remedy}"
         )

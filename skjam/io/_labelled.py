@@ -15,7 +15,7 @@ from skjam._validation import check_label_matrix, check_no_missing, check_number
 from skjam.io._arrays import OPENERS, ArrayFile
 from skjam.io._errors import check_size, listing, naming
 from skjam.io._labelled_sources import Source, find_sources, spans_of
-from skjam.io._read import existing_file, format_of
+from skjam.io._read import distinct_recordings, existing_file, expanded, format_of, options_for
 from skjam.io._recording import Recording
 from skjam.io._windows import Span
 
@@ -101,14 +101,14 @@ def read_labelled(
             check_number(name, value, at_least=1, integer=True)
     stated = Recording([], sample_rate, center_frequency)
     options = {name: value for name, value in options.items() if value is not None}
-    paths = [Path(p).expanduser() for p in ([path] if isinstance(path, str | PathLike) else path)]
+    paths = [expanded(p) for p in ([path] if isinstance(path, str | PathLike) else path)]
     if not paths:
         raise ValueError("path is an empty list. Name at least one file or folder.")
-    paths = [p if p.is_dir() else existing_file(p) for p in paths]
+    paths = distinct_recordings(p if p.is_dir() else existing_file(p) for p in paths)
     with naming(paths[0]):
         format = None if paths[0].is_dir() else format_of(paths[0], options.get("format"))
         if format in OPENERS and len(paths) == 1:
-            known = {name: options[name] for name in options.keys() & {"key", "channel", "layout"}}
+            known = options_for(format, options)
             file = ArrayFile(paths[0], format, labels=labels, stack_cells=True, **known)
             X, y, group, names = _from_arrays(file, labels, groups, n_samples, max_windows)
             rates = {paths[0]: file.sample_rate()}

@@ -10,12 +10,13 @@ import numpy as np
 
 from skjam.io._errors import listing, naming
 from skjam.io._raw import UNTYPED
-from skjam.io._read import format_by_name, format_of, read_recording
+from skjam.io._read import format_by_name, format_of, read_archive, read_recording
 from skjam.io._recording import Recording
-from skjam.io._sigmf import META, dataset_name, is_archive, recordings_in_archive
+from skjam.io._sigmf import META, dataset_name, is_archive
 from skjam.io._windows import Span, annotated_spans, block_powers, find_bursts
 
 FOLDER = "folder"
+_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 _NOTES = (
     ".txt",
     ".md",
@@ -75,8 +76,11 @@ def find_sources(paths: list[Path], field: str | None, options: dict[str, Any]) 
         loose = [file for file in files if file.parent == path]
         # A table beside the class folders is their index, not a recording.
         if field == FOLDER or (field is None and all(format_by_name(f) == "csv" for f in loose)):
+            by_folder = defaultdict(list)
+            for file in files:
+                by_folder[file.relative_to(path).parts[0]].append(file)
             for folder in sorted(filter(_is_visible_folder, path.iterdir())):
-                own = [file for file in files if file.is_relative_to(folder)]
+                own = by_folder[folder.name]
                 if not own:
                     raise ValueError(
                         f"the class folder {folder.name!r} holds no recording. Remove it, or pass "
@@ -95,6 +99,11 @@ def find_sources(paths: list[Path], field: str | None, options: dict[str, Any]) 
             f"({listing(sorted(map(str, marked)))}) could be the classes. Pass labels='{FOLDER}' "
             "or labels='core:label'."
         )
+    if field is None and folders and {str(name).lower() for name in folders} <= _SPLITS:
+        raise ValueError(
+            f"its folders ({listing(sorted(map(str, folders)))}) are named like parts of a split, "
+            f"not classes. Name one of them, or pass labels='{FOLDER}' if they are the classes."
+        )
     if not any(source.rooms() for source in sources):
         raise ValueError(
             f"holds no class folders and no annotation with {field or 'core:label'} (labels= "
@@ -112,12 +121,12 @@ def spans_of(sources: list[Source], n_samples: int, bursts: bool) -> list[Spans]
     sizes = Counter(source.label for source in sources)
     for source, own, level in zip(sources, found, levels, strict=True):
         floors[source.label] += [level] if own else []
+    # Among recordings of bursts, one that never leaves their noise floor missed the signal.
+    limits = {k: 2 * np.median(floor) for k, floor in floors.items() if 2 * len(floor) > sizes[k]}
     spans, silent = [], []
     for source, own, level in zip(sources, found, levels, strict=True):
-        # Among recordings of bursts, one that never leaves their noise floor missed the signal.
-        floor = floors[source.label]
         is_long = any(len(part) >= 4 * n_samples for part in source.parts)
-        missed = is_long and 2 * len(floor) > sizes[source.label] and level <= 2 * np.median(floor)
+        missed = is_long and level <= limits.get(source.label, -np.inf)
         spans.append(own or ([] if missed else source.spans()))
         silent += [] if spans[-1] else [source.path]
     if silent:
@@ -186,11 +195,9 @@ def _open(
         is_sigmf = format_of(path, options.get("format")) == "sigmf"
         if label is None and not is_sigmf:
             raise ValueError(f"has no labels. {_FORMS}")
-        keys = [options.get("key")]
-        if is_sigmf and is_archive(path) and keys == [None]:
-            keys = [*recordings_in_archive(path)] or keys
-        field = field if label is None else None
-        recordings = [
-            read_recording(path, **{**options, "key": key}, label_field=field) for key in keys
-        ]
+        options = {**options, "label_field": field if label is None else None}
+        if is_sigmf and is_archive(path) and "key" not in options:
+            recordings = read_archive(path, **options)
+        else:
+            recordings = [read_recording(path, **options)]
         return [Source(path, recording.split(), label) for recording in recordings]

@@ -1,10 +1,8 @@
 """MATLAB's files up to -v7 through SciPy. Those saved with -v7.3 are HDF5."""
 
-import math
 import warnings
 from collections.abc import Iterator
 from io import BytesIO
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +10,11 @@ import numpy as np
 from numpy.exceptions import ComplexWarning
 from numpy.typing import NDArray
 
-from skjam.io._errors import check_size, decoding
+from skjam.io._errors import decoding
 from skjam.io._hdf5 import OCTAVE_REFUSAL, open_hdf5
+from skjam.io._matlab_sizes import checked_variables
 from skjam.io._stored import Arrays
 
-_USE_HDF5 = "Save it with -v7.3, which is read in slices."
 _NUMBERS = {"double": "f8", "single": "f4", "logical": "?"}
 
 
@@ -30,19 +28,11 @@ def open_mat(path: Path) -> Arrays:
         return open_hdf5(path)
     if head.startswith((b"# Created by Octave", b"Octave-1-")):
         raise ValueError(OCTAVE_REFUSAL)
-    check_size(path.stat().st_size, _USE_HDF5)
-    with decoding("a MATLAB file"), path.open("rb") as file:
-        if matlab.matfile_version(file)[0] == 0:
-            variables = [BytesIO(path.read_bytes())]
-        else:
-            # SciPy cannot list a file that holds an object, such as a string or a datetime.
-            variables = [one for name, one in matlab.varmats_from_mat(file) if name != "None"]
-        contents = [matlab.whosmat(variable) for variable in variables]
-    claimed = sum(math.prod(shape) for _, shape, kind in chain(*contents) if kind != "sparse")
-    check_size(8 * claimed, _USE_HDF5, path)
 
     arrays: Arrays = {}
-    for variable, listed in zip(variables, contents, strict=True):
+    for variable in checked_variables(path):
+        with decoding("a MATLAB file"):
+            listed = matlab.whosmat(variable)
         # MATLAB packs whole doubles into small integers, and SciPy widens complex integers, so
         # values do not tell whether to scale them. Classes do, but loading by class drops Q.
         classes = {name: np.dtype(_NUMBERS[kind]) for name, _, kind in listed if kind in _NUMBERS}

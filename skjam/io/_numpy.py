@@ -37,7 +37,7 @@ def open_npy(path: Path) -> Arrays:
 
 def open_npz(path: Path) -> Arrays:
     found = members(path).items()
-    return {name.removesuffix(".npy"): _open(find()) for name, find in found if name[-4:] == ".npy"}
+    return {name.removesuffix(".npy"): _open(place) for name, place in found if name[-4:] == ".npy"}
 
 
 def _open(extent: Extent) -> Stored:

@@ -21,6 +21,8 @@ DATATYPES = {
     **dict.fromkeys(["cs8", "sc8", "ci8", "c8", "complex16s"], "ci8"),
     **dict.fromkeys(["cu8", "uc8", "complex16u"], "cu8"),
 }
+# NumPy counts bytes where these extensions and SigMF count bits.
+_TWO_MEANINGS = ("c8", "c16", "complex", "i8", "u8", "f16")
 UNTYPED = ("bin", "dat", "iq", "raw")
 DTYPE_HELP = (
     "dtype='cf32' (GNU Radio), 'cf64' (NumPy), 'cs16' (UHD), 'cs8' (HackRF) or 'cu8' (rtl_sdr)"
@@ -38,7 +40,13 @@ def parse_datatype(name: Any) -> Frame | None:
 
 def frame_of(dtype: Any) -> Frame:
     """Return the frame for a user's ``dtype``: an extension, a SigMF datatype or a NumPy type."""
-    name = str(dtype).lower().lstrip(".")
+    name = str(dtype).lower()
+    if name in _TWO_MEANINGS:
+        raise ValueError(
+            f"dtype={dtype!r} means one type to NumPy and another to radio software. Pass, for "
+            f"example, {DTYPE_HELP}."
+        )
+    name = name.lstrip(".")
     if frame := parse_datatype(DATATYPES.get(name, name)):
         return frame
     try:
@@ -70,7 +78,7 @@ def read_raw(path: Path, *, dtype: Any = None, partial: bool = False) -> Recordi
         inside = list(members(path).values())
         if len(inside) != 1:
             raise ValueError(f"holds {len(inside)} files, not one. Unpack it with tar.")
-        source, offset, size = inside[0]()
+        source, offset, size = inside[0]
     check_complete(
         size % frame.n_bytes == 0,
         f"its {size:,} bytes are not a whole number of {frame.n_bytes}-byte samples, so it is "

@@ -1,8 +1,11 @@
 """Choose the reader for a file."""
 
+import os
+from collections.abc import Iterable
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from skjam._validation import check_choice
 from skjam.io._arrays import OPENERS, ArrayFile
@@ -11,7 +14,7 @@ from skjam.io._errors import choose_channel, naming
 from skjam.io._names import settings_in_name
 from skjam.io._raw import DATATYPES, read_raw
 from skjam.io._recording import Recording
-from skjam.io._sigmf import DATA, META, read_sigmf
+from skjam.io._sigmf import DATA, META, files_of_pair, read_sigmf, read_sigmf_archive
 from skjam.io._wav import read_wav
 
 EXTENSIONS = {
@@ -37,6 +40,7 @@ _OPTIONS = {
     "csv": ("key", "decimal"),
     **dict.fromkeys(OPENERS, ("key", "layout")),
 }
+_Name = TypeVar("_Name", str, Path)
 
 
 def read_recording(
@@ -96,10 +100,7 @@ def read_recording(
         format = format_of(path, format)
         stated = {"dtype": dtype, "key": key, "layout": layout, "decimal": decimal}
         stated["label_field"] = label_field
-        options = {name: value for name, value in stated.items() if value is not None}
-        for name in options.keys() - _OPTIONS[format]:
-            remedy = "Leave it out" + (", or pass format='raw'" if name == "dtype" else "")
-            raise ValueError(f"{name}= does not apply to a {format} file. {remedy}.")
+        options = options_for(format, stated)
         if format == "sigmf":
             found = read_sigmf(path, channel=channel, partial=partial, **options)
         elif format == "wav":
@@ -112,24 +113,76 @@ def read_recording(
             found = (
                 read_raw(path, partial=partial, **options) if is_raw else read_csv(path, **options)
             )
-        if not len(found):
-            raise ValueError("holds no samples. Record or copy it again.")
-        named_rate, named_tuning = settings_in_name(path)
-        if center_frequency is None and all(s.center_frequency is None for s in found.segments):
-            center_frequency = named_tuning
-        return Recording(
-            found.samples,
-            (found.sample_rate or named_rate) if sample_rate is None else sample_rate,
-            center_frequency,
-            found.annotations,
-            segments=found.segments,
-            path=path,
-        )
+        return _completed(found, path, sample_rate, center_frequency)
+
+
+def read_archive(path: Path, **options: Any) -> list[Recording]:
+    """Open every recording in a SigMF archive."""
+    found = read_sigmf_archive(existing_file(path), **options_for("sigmf", options))
+    return [_completed(recording, path, None, None) for recording in found]
+
+
+def options_for(format: str, stated: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that have a value, for the format's reader. Refuse those it lacks."""
+    options = {
+        name: value
+        for name, value in stated.items()
+        if value is not None and name != "format" and (name != "partial" or format not in OPENERS)
+    }
+    for name in options.keys() - {*_OPTIONS[format], "channel", "partial"}:
+        remedy = "Leave it out" + (", or pass format='raw'" if name == "dtype" else "")
+        raise ValueError(f"{name}= does not apply to a {format} file. {remedy}.")
+    return options
+
+
+def _completed(
+    found: Recording, path: Path, sample_rate: float | None, center_frequency: float | None
+) -> Recording:
+    """Add what the caller and the file's name say to what its contents do."""
+    if not len(found):
+        raise ValueError("holds no samples. Record or copy it again.")
+    named_rate, named_tuning = settings_in_name(path)
+    if center_frequency is None and all(s.center_frequency is None for s in found.segments):
+        center_frequency = named_tuning
+    return Recording(
+        found.samples,
+        (found.sample_rate or named_rate) if sample_rate is None else sample_rate,
+        center_frequency,
+        found.annotations,
+        segments=found.segments,
+        path=path,
+    )
+
+
+def distinct_recordings(names: Iterable[_Name]) -> list[_Name]:
+    """Drop repeats, and the data file of a SigMF pair, as a wildcard gives it."""
+    kept: dict[tuple[str, str], _Name] = {}
+    for name in names:
+        stem, suffix = os.path.splitext(os.path.abspath(name))
+        key = stem, META if suffix.lower() in (META, DATA) else suffix
+        kept[key] = kept.get(key, name) if suffix.lower() == DATA else name
+    return list(kept.values())
+
+
+def files_of(source: Path) -> list[Path]:
+    """Return the files that make up an input. What is wrong with it is reported when it is read."""
+    files = [source]
+    with suppress(OSError, ValueError):
+        source = existing_file(source)
+        if source.suffix.lower() in (META, DATA):
+            files += [source.with_suffix(end) for end in (DATA, DATA.upper())]
+            files += files_of_pair(source)
+    return [file for file in files if os.path.exists(file)]
+
+
+def expanded(name: str | PathLike[str]) -> Path:
+    """Expand ``~``. Unlike ``Path.expanduser``, keep a name such as ``~$lock.csv`` as it is."""
+    return Path(os.path.expanduser(name))
 
 
 def existing_file(name: str | PathLike[str]) -> Path:
     """Return the path of a file that has contents. A SigMF pair may be named by its stem."""
-    path = Path(name).expanduser()
+    path = expanded(name)
     if not path.exists():
         if Path(f"{path}{META}").is_file():
             return Path(f"{path}{META}")

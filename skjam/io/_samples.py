@@ -137,13 +137,13 @@ class InterleavedSamples(Samples):
         self._offsets, counts = np.array(runs, np.int64).reshape(-1, 2).T
         self._edges = np.concatenate([[0], np.cumsum(counts)])
         super().__init__(self._edges[-1], frame.is_real)
-        self._source = source.absolute() if isinstance(source, Path) else source
-        self._frame, self._channel = frame, channel
+        self.source = source.absolute() if isinstance(source, Path) else source
+        self.frame, self._channel = frame, channel
 
     def _read(self, start: int, stop: int) -> NDArray[np.complex64]:
-        frame = self._frame
+        frame = self.frame
         stored = np.empty((stop - start, frame.n_bytes), np.uint8)
-        with open_bytes(self._source) as file:
+        with open_bytes(self.source) as file:
             run, at = int(np.searchsorted(self._edges, start, "right")) - 1, start
             while at < stop:
                 end = min(stop, int(self._edges[run + 1]))

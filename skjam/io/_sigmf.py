@@ -8,7 +8,7 @@ import hashlib
 import json
 import warnings
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial as bind
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
@@ -26,17 +26,35 @@ ALWAYS_HASHED_BYTES = 2**24
 _AS_RAW = f"Correct it, or read the data file with format='raw' and {DTYPE_HELP}."
 
 Fields = dict[str, Any]
+# A metadata file's name, and a function that finds a file beside it by name.
+_Pair = tuple[str, Callable[[str], Extent]]
 
 
-def read_sigmf(
+def read_sigmf(path: Path, *, key: str | None = None, **options: Any) -> Recording:
+    if not is_archive(path):
+        return _read_pair(path, _on_disk(path), **options)
+    pairs = _in_archive(path)
+    chosen = [name for name in pairs if key in (None, name, PurePosixPath(name).name)]
+    if len(chosen) != 1:
+        raise ValueError(
+            f"holds {len(pairs)} SigMF recordings ({listing(pairs)}). Choose one with key=."
+        )
+    return _read_pair(path, pairs[chosen[0]], **options)
+
+
+def read_sigmf_archive(path: Path, **options: Any) -> list[Recording]:
+    """Return every recording in an archive, which is opened only once."""
+    return [_read_pair(path, pair, **options) for pair in _in_archive(path).values()]
+
+
+def _read_pair(
     path: Path,
-    *,
-    key: str | None = None,
+    pair: _Pair,
     channel: int | None = None,
     partial: bool = False,
     label_field: str = "core:label",
 ) -> Recording:
-    meta_name, find = _locate(path, key)
+    meta_name, find = pair
     info, captures, annotations = _parse(find(meta_name).read())
     frame = _frame(info)
     data = find(_dataset(info, meta_name))
@@ -81,9 +99,11 @@ def read_sigmf(
     )
 
 
-def recordings_in_archive(path: Path) -> list[str]:
-    """Return the keys of the recordings in an archive."""
-    return [name[: -len(META)] for name in members(path) if name.lower().endswith(META)]
+def files_of_pair(path: Path) -> Iterator[Path]:
+    """Yield the metadata file and then the data file of the pair that ``path`` is half of."""
+    meta = _beside(path, path.stem + META) if path.suffix.lower() == DATA else path
+    yield meta
+    yield _beside(path, dataset_name(meta))
 
 
 def dataset_name(meta: Path) -> str:
@@ -105,32 +125,29 @@ def is_archive(path: Path) -> bool:
     return path.suffix.lower() not in (META, DATA, ".json")
 
 
-def _locate(path: Path, key: str | None) -> tuple[str, Callable[[str], Extent]]:
-    """Return the metadata file's name, and a function that finds a file beside it by name."""
-    if not is_archive(path):
-        name = path.name if path.suffix.lower() == META else path.stem + META
-        if path.suffix.lower() == ".json":
-            return name, lambda n: Extent.of_file(path) if n == name else _beside(path, n)
-        return name, bind(_beside, path)
-    keys = recordings_in_archive(path)
-    chosen = [name for name in keys if key in (None, name, PurePosixPath(name).name)]
-    if len(chosen) != 1:
-        raise ValueError(
-            f"holds {len(keys)} SigMF recordings ({listing(keys)}). Choose one with key=."
-        )
-    stem = PurePosixPath(chosen[0])
-    inside = {PurePosixPath(name.lower()): find for name, find in members(path).items()}
+def _on_disk(path: Path) -> _Pair:
+    name = path.name if path.suffix.lower() == META else path.stem + META
+    is_meta = path.suffix.lower() != DATA
+    return name, lambda n: Extent.of_file(path if is_meta and n == name else _beside(path, n))
 
-    def in_archive(name: str) -> Extent:
-        member = PurePosixPath(str(stem.parent / name).lower())
+
+def _in_archive(path: Path) -> dict[str, _Pair]:
+    found = members(path)
+    inside = {PurePosixPath(name.lower()): extent for name, extent in found.items()}
+
+    def find(folder: PurePosixPath, name: str) -> Extent:
+        member = PurePosixPath(str(folder / name).lower())
         if member not in inside:
-            raise ValueError(f"lacks {stem.parent / name}. Pack the archive again.")
-        return inside[member]()
+            raise ValueError(f"lacks {folder / name}. Pack the archive again.")
+        return inside[member]
 
-    return stem.name + META, in_archive
+    metas = {n[: -len(META)]: PurePosixPath(n) for n in found if n.lower().endswith(META)}
+    if not metas:
+        raise ValueError(f"holds no {META} file. Pack the archive again.")
+    return {key: (meta.name, bind(find, meta.parent)) for key, meta in metas.items()}
 
 
-def _beside(path: Path, name: str) -> Extent:
+def _beside(path: Path, name: str) -> Path:
     wanted = path.parent / name
     if not wanted.is_file():
         twins = [other for other in path.parent.iterdir() if other.name.lower() == name.lower()]
@@ -140,7 +157,7 @@ def _beside(path: Path, name: str) -> Extent:
                 "alone can be read with format='raw' and dtype=."
             )
         wanted = twins[0]
-    return Extent.of_file(wanted)
+    return wanted
 
 
 def _parse(text: bytes) -> tuple[Fields, list[Fields], list[Fields]]:

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from skjam.io._recording import Recording
-from skjam.io._samples import BLOCK
+from skjam.io._samples import BLOCK, InterleavedSamples
 from skjam.io._sigmf import DATA, META
 
 
@@ -85,6 +85,29 @@ def write_sigmf(path: str | PathLike[str], recording: Recording, overwrite: bool
         new_data.replace(data)
         new_meta.replace(meta)
     return meta
+
+
+def fields_of_source(recording: Recording, meta: Path | None) -> dict[str, Any]:
+    """Return global fields that describe a recording's own file truly, or else claim no file.
+
+    ``meta`` is where the metadata will lie: it can name only a file beside it.
+    """
+    samples = recording.samples
+    if isinstance(samples, InterleavedSamples) and isinstance(data := samples.source, Path):
+        frame = samples.frame
+        number = f"{frame.number.kind}{8 * frame.number.itemsize}"
+        holds_nothing_else = data.stat().st_size == len(samples) * frame.n_bytes
+        if holds_nothing_else and number in ("f32", "f64", "i8", "i16", "i32", "u8", "u16", "u32"):
+            order = {"<": "_le", ">": "_be", "|": ""}[frame.number.str[0]]
+            is_beside = meta is not None and meta.resolve().parent == data.parent.resolve()
+            return _known(
+                {
+                    "core:datatype": f"{'r' if frame.is_real else 'c'}{number}{order}",
+                    "core:num_channels": frame.n_channels,
+                    "core:dataset": data.name if is_beside else None,
+                }
+            )
+    return {"core:metadata_only": True}
 
 
 def _mark(item: Any) -> dict[str, Any]:

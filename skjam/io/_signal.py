@@ -16,7 +16,7 @@ _DESCRIPTIVE = {
     *("t", "time", "times", "timestamp", "timestamps", "freq", "frequency", "fs", "fc", "rate"),
 }
 _QUALIFIERS = {"db", "hz", "s", "train", "test", "val", "axis", "vec"}
-_SHORTEST_RECORD = 16
+_SHORTEST_RECORD, _MOST_CHANNELS = 16, 64
 
 
 class Signal(Samples):
@@ -30,7 +30,9 @@ class Signal(Samples):
             self._axes = ["channels" if axis == "records" else axis for axis in axes]
             lengths["channels"], self.n_records = self.n_records, 1
         is_real = len(parts) == 1 and "iq" not in axes and parts[0].dtype.kind in "iuf"
-        other = "layout='samples,iq' if I and Q come first" if is_real else "layout="
+        other = "layout= if the rows are records"
+        if is_real:
+            other += " ('samples,iq' if I and Q come first)"
         self._channel = choose_channel(channel, lengths.get("channels", 1), f", or pass {other}")
         super().__init__(self.n_records * self.n_samples, is_real)
 
@@ -67,11 +69,12 @@ def choose_signal(arrays: Arrays, key: str | None) -> str:
         return next(iter(arrays))
     sizes = {name: size_of(array) for name, array in numeric.items()}
     largest, certain = max(sizes.values(), default=0), {}
+    counts = {n for name in sizes if sizes[name] == largest for n in numeric[name].shape} - {1}
     for name, array in numeric.items():
         if array.dtype.kind not in "iuf":
             certain[name] = sizes[name]
-        elif leaf(name).split("_")[0] == "y" and sizes[name] < largest:
-            del sizes[name]
+        elif leaf(name).split("_")[0] == "y" and sizes[name] < largest and counts & {*array.shape}:
+            del sizes[name]  # Labels, one for each record of the largest array.
         elif 2 in array.shape and sizes[name] > 4:
             certain[name] = sizes[name] // 2
     for real, imaginary in _pairs(numeric):
@@ -132,9 +135,9 @@ def name_axes(
             names = "records", "samples"
         elif columns in n_labels:
             names = "samples", "records"
-        elif columns < min(rows, _SHORTEST_RECORD):
+        elif columns < rows and columns <= _MOST_CHANNELS:
             names = "samples", "channels"
-        elif from_matlab and rows > columns:
+        elif from_matlab and rows >= columns:
             raise ValueError(
                 f"{key} of shape {shape} is ambiguous: a record may be a row or a column. "
                 "Pass layout='records,samples' or 'samples,records' (with 'iq' for that axis)."

@@ -1,6 +1,7 @@
 """What the readers of array files hand on: arrays by name, some of them still on disk."""
 
 import math
+import os
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -13,6 +14,7 @@ from skjam.io._errors import check_size
 
 I_NAMES = ("i", "r", "re", "real", "inphase")
 Q_NAMES = ("q", "im", "imag", "imaginary", "quadrature")
+_SPLIT = "Split it into smaller files."
 
 
 class Stored(Protocol):
@@ -36,7 +38,7 @@ def size_of(array: Stored) -> int:
 
 def load(array: Stored, file: Path | None = None) -> NDArray[Any]:
     """Read a stored array whole."""
-    check_size(size_of(array) * array.dtype.itemsize, "Split it into smaller files.", file)
+    check_size(size_of(array) * array.dtype.itemsize, _SPLIT, file)
     return np.asarray(array[(slice(None),) * len(array.shape)])
 
 
@@ -51,19 +53,44 @@ def leaf(name: str) -> str:
     return "_".join(words(re.split(r"[/.]", name)[-1]))
 
 
+def are_i_and_q(first: str, second: str) -> bool:
+    """Whether two names differ only as I and Q do, even within a word: ``rxi`` and ``rxq``."""
+    names = [first.lower(), second.lower()]
+    for _ in "prefix", "suffix":
+        shared = len(os.path.commonprefix(names))  # noqa: RUF071 (These are not paths.)
+        names = [name[shared:][::-1] for name in names]
+    real, imaginary = names
+    return names == ["r", "i"] or bool(
+        re.fullmatch(r"i|re?|real|in[-_ ]?ph(ase)?", real)
+        and re.fullmatch(r"q|quad(rature)?|im|imag\w*", imaginary)
+    )
+
+
 def iq_fields(dtype: np.dtype[Any]) -> tuple[str, str] | None:
-    """Return the names of I and Q in a compound type, such as (r, i), (real, imag) or (q, i)."""
-    names = dtype.names or ()
-    if len(names) != 2 or any(dtype[name].kind not in "iuf" for name in names):
-        return None
-    for first, second in names, names[::-1]:
-        real, imaginary = first.lower(), second.lower()
-        if (real in I_NAMES and imaginary in Q_NAMES) or (real, imaginary) == ("r", "i"):
-            return first, second
-    return (names[0], names[1]) if names == ("f0", "f1") else None
+    """Return the names of I and Q in a compound type, such as (r, i), (q, i) or (t, I, Q)."""
+    names = [name for name in dtype.names or () if dtype[name].kind in "iuf"]
+    if dtype.names == ("f0", "f1") and len(names) == 2:
+        return "f0", "f1"
+    real = [name for name in names if name.lower() in I_NAMES]
+    imaginary = [name for name in names if name.lower() in Q_NAMES]
+    if not imaginary and sorted(map(str.lower, real)) == ["i", "r"]:
+        imaginary = [real.pop(real[1].lower() == "i")]
+    return (real[0], imaginary[0]) if len(real) == len(imaginary) == 1 else None
 
 
-def gather_cells(arrays: Arrays, *, vectors: bool) -> Arrays:
+def rises_evenly(values: NDArray[Any], tolerance: float | None = None) -> bool:
+    """Whether values rise in equal steps, to within ``tolerance`` of a step.
+
+    None allows for a clock or a counter that was coarsely rounded.
+    """
+    if len(values) < 2 or values.dtype.kind != "f" or not np.isfinite(values).all():
+        return False
+    tolerance = max(0.01, len(values) / 1000) if tolerance is None else tolerance
+    line, step = np.linspace(values[0], values[-1], len(values), retstep=True)
+    return bool(step > 0 and np.abs(values - line).max() <= tolerance * step)
+
+
+def gather_cells(arrays: Arrays, file: Path, *, vectors: bool) -> Arrays:
     """Stack MATLAB's ``c{1}``, ``c{2}``... into ``c``, if they are single values or ``vectors``."""
     cells = defaultdict(list)
     for name in arrays:
@@ -73,5 +100,7 @@ def gather_cells(arrays: Arrays, *, vectors: bool) -> Arrays:
     for cell, names in cells.items():
         forms = {(arrays[name].shape, arrays[name].dtype.kind in "US") for name in names}
         if len(forms) == 1 and (size_of(arrays[names[0]]) == 1 or (vectors and len(names) > 1)):
+            n_bytes = sum(size_of(arrays[name]) * arrays[name].dtype.itemsize for name in names)
+            check_size(n_bytes, _SPLIT, file)
             gathered[cell] = np.stack([load(gathered.pop(name)).squeeze() for name in names])
     return gathered

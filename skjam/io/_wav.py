@@ -29,6 +29,8 @@ _NUMBERS = {
 # What arecord, SoX, FFmpeg and others leave in the size field when they cannot go back to it.
 _UNSET_SIZES = (0x7FFFF000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF)
 _WRAP = 2**32
+# Some recorders fill the last block of the disk with zeros.
+_MAX_PADDING = 4096
 
 
 def read_wav(path: Path, *, channel: int | None = None, partial: bool = False) -> Recording:
@@ -114,7 +116,9 @@ def _header(file: BinaryIO, at: int) -> tuple[bytes, int]:
 
 def _is_end(file: BinaryIO, at: int, end: int) -> bool:
     """Whether nothing follows but padding, or the ID3 tag that a media player appended."""
-    name, _ = _header(file, at)
+    name, size = _header(file, at)
+    if end - at <= _MAX_PADDING and not (size or any(name + file.read())):
+        return True
     return at > end - 4 or (name[:3] == b"TAG" and end - at == 128) or name in (b"ID3\3", b"ID3\4")
 
 

@@ -1,6 +1,8 @@
 import struct
 import sys
+import tracemalloc
 import zipfile
+import zlib
 
 import h5py
 import numpy as np
@@ -175,10 +177,11 @@ def test_matlab_cells_and_structures(tmp_path, iq, encode, refused):
         assert y.tolist() == ["a", "bb", "a"]
 
 
-def matlab_array(kind, shape, *parts, name=b"x"):
-    def element(code, body):
-        return struct.pack("<II", code, len(body)) + body + bytes(-len(body) % 8)
+def element(code, body):
+    return struct.pack("<II", code, len(body)) + body + bytes(-len(body) % 8)
 
+
+def matlab_array(kind, shape, *parts, name=b"x"):
     flags = element(6, struct.pack("<II", kind | 0x800 * (len(parts) == 2), 0))
     head = flags + element(5, struct.pack("<2i", *shape)) + element(1, name)
     return element(
@@ -199,7 +202,7 @@ def test_matlab_scales_by_class_not_by_storage(tmp_path, iq, encode, kind, scale
 
 
 def test_matlab_refusals(tmp_path, iq, refused):
-    savemat(tmp_path / "a.mat", {"x": np.tile(iq, (20, 1)).T})
+    savemat(tmp_path / "a.mat", {"x": np.tile(iq, (70, 1)).T})
     refused(tmp_path / "a.mat", "a row or a column.*layout=")
     assert_array_equal(read_recording(tmp_path / "a.mat", layout="samples,records")[:300], iq)
     (tmp_path / "a.mat").write_text("# Created by Octave 7.3.0\n# name: x\n")
@@ -273,9 +276,6 @@ def test_a_missing_library_names_the_extra(tmp_path, monkeypatch, refused, modul
 
 
 def test_matlab_objects_beside_the_samples(tmp_path, iq, refused):
-    def element(code, body):
-        return struct.pack("<II", code, len(body)) + body + bytes(-len(body) % 8)
-
     names = b"".join(element(1, text) for text in (b"labels", b"MCOS", b"categorical"))
     reference = matlab_array(10, (1, 1), np.int16([1]), name=b"")
     path = tmp_path / "a.mat"
@@ -285,3 +285,81 @@ def test_matlab_objects_beside_the_samples(tmp_path, iq, refused):
     )
     assert_array_equal(read_recording(path)[:], iq)
     refused(path, "cellstr", read=read_labelled)
+
+
+SWOLLEN = {
+    "cell": matlab_array(1, (2**12, 2**12)),
+    "text": matlab_array(4, (2**12, 2**12), element(16, b"")),
+    "fields": matlab_array(
+        2,
+        (1, 2**16),
+        element(5, struct.pack("<i", 4)) + element(1, b"".join(b"f%02x\0" % k for k in range(256))),
+    ),
+    "bytes": matlab_array(6, (1, 1), struct.pack("<II", 9, 2**28)),
+}
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("claim", SWOLLEN)
+def test_sizes_claimed_within_matlab_cells_take_no_memory(tmp_path, refused, claim, packed):
+    data = matlab_array(1, (1, 1), matlab_array(1, (1, 1), SWOLLEN[claim]))
+    if packed:
+        data = struct.pack("<II", 15, len(zlib.compress(data))) + zlib.compress(data)
+    (tmp_path / "a.mat").write_bytes(b"MATLAB 5.0".ljust(124) + b"\0\1IM" + data)
+    tracemalloc.start()
+    refused(tmp_path / "a.mat", "claims")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**22
+
+
+def test_a_time_axis_is_not_taken_for_i(save, iq, refused):
+    path = save(x=np.c_[np.arange(300) / 1e6, iq.real])
+    refused(path, "may be time.*layout='samples,channels' and channel=1")
+    assert_array_equal(read_recording(path, layout="samples,channels", channel=1)[:], iq.real)
+
+
+def test_an_antenna_array_is_not_taken_for_short_records(save, iq, refused):
+    path = save(x=np.outer(iq, range(64)))
+    refused(path, "64 channels")
+    assert_array_equal(read_recording(path, channel=1)[:], iq)
+
+
+def test_y_is_labels_only_if_it_counts_the_records(save, iq, refused):
+    refused(save(y=iq.real, pulses=np.ones((200, 2))), "several arrays")
+    assert len(read_recording(save(X=iq.real.reshape(3, 100), y=[1, 2, 1]))) == 300
+
+
+def test_a_table_of_records_gives_its_i_and_q(tmp_path, iq):
+    np.save(tmp_path / "a.npy", np.rec.fromarrays([range(300), iq.imag, iq.real], names="t,Q,I"))
+    assert_array_equal(read_recording(tmp_path / "a.npy")[:], iq)
+
+
+def test_hdf5_samples_in_another_file_are_read_or_missed_aloud(tmp_path, iq, refused):
+    save_hdf5(tmp_path / "part.h5", {"x": iq})
+    with h5py.File(tmp_path / "link.h5", "w") as file:
+        file["rx"] = h5py.ExternalLink("part.h5", "x")
+    with h5py.File(tmp_path / "virtual.h5", "w") as file:
+        layout = h5py.VirtualLayout(iq.shape, iq.dtype)
+        layout[:] = h5py.VirtualSource("part.h5", "x", iq.shape)
+        file.create_virtual_dataset("rx", layout)
+    paths = tmp_path / "link.h5", tmp_path / "virtual.h5"
+    for path in paths:
+        assert_array_equal(read_recording(path)[:], iq)
+    (tmp_path / "part.h5").unlink()
+    for path in paths:
+        refused(path, r"'rx' is kept in part\.h5, which is missing")
+
+
+def test_class_names_in_an_attribute_and_a_misspelt_option(tmp_path, iq, refused):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.update(X=iq.reshape(3, 100), y=[1, 0, 1])
+        file.attrs["class_names"] = ["off", "\u00f6n"]
+    assert read_labelled(tmp_path / "a.h5").y.tolist() == ["\u00f6n", "off", "\u00f6n"]
+    refused(tmp_path / "a.h5", "lables= does not apply", read=read_labelled, lables="y")
+
+
+def test_matlab_cells_are_found_without_searching_the_file(tmp_path, iq, monkeypatch):
+    save_v73(tmp_path / "a.mat", {"X": iq.reshape(3, 100), "labels": list("aba")})
+    monkeypatch.setattr(h5py.Dataset, "name", property(lambda _: pytest.fail("searched")))
+    assert read_labelled(tmp_path / "a.mat").y.tolist() == list("aba")

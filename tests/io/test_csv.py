@@ -38,7 +38,7 @@ def write(tmp_path_factory):
     has_header=st.booleans(),
     title=st.sampled_from(["", "Capture 7, café\n", "\n\n", "# 2024\nRate: 2 MHz\n\n"]),
     ending=st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "cp1252"]),
     padded=st.booleans(),
 )
 def test_ways_of_saving_combine(
@@ -79,6 +79,15 @@ FORMS = {
         f"{z.real},{z.imag if z.imag > 0 else f'({-z.imag})'}" for z in SAMPLES.tolist()
     ),
     "comments": rows("{i},{q}", SAMPLES[:6]) + "# gain changed\n" + rows("{i},{q}", SAMPLES[6:]),
+    "long preamble under the header": "Q,I\nV,V\nch2,ch1\nfloat,float\n" + rows("{q},{i}"),
+    "header with spaces": "Q I\n" + rows("{q}\t{i}"),
+    "header with commas": "# t, Q, I\n" + rows("{t};{q};{i}"),
+    "numpy header with a comma": "# Q,I\n" + rows("{q} {i}"),
+    "R's row numbers": '"Q" "I"\n' + rows('"{k}" {q} {i}'),
+    "title that names both": "Data I/Q\n" + rows("{i},{q}"),
+    "title of three words": "Q and I\n" + rows("{t},{i},{q}"),
+    "header that names both": "Data,I/Q\n" + rows("{i},{q}"),
+    "line of blanks": rows("{i},{q}", SAMPLES[:6]) + " \t\n" + rows("{i},{q}", SAMPLES[6:]),
     "pandas": pd.DataFrame({0: SAMPLES.real, 1: SAMPLES.imag}, dtype=float).to_csv(),
     "pandas complex": pd.Series(SAMPLES, dtype=complex).to_csv(),
 }
@@ -145,15 +154,18 @@ def test_sample_rate_from_time(write, header, template, rate):
         ("t;I;Q\n0,5;1.234;567\n0,6;890;-2.345\n", "thousands"),
         ("0,1\n" + rows("{i:f},{q:f}"), "pandas"),
         ("magnitude,phase\n1,2\n5,4\n", "other than I and Q"),
+        ("rho,theta\n1,2\n5,4\n", "other than I and Q"),
+        ("ai,aq,bi,bq\n" + rows("{i},{q},{q},{i}"), "several pairs"),
         ("time,I,Q\n2,1,1\n1,1,1\n", "line 3.*backwards"),
         (rows("{t},{i}"), "may be time"),
+        ("".join(f"{k + 9 * (k > 30)},{k % 3}\n" for k in range(64)), "may be time"),
         (rows("{i},{q},{i}"), "which columns"),
         ("I1,Q1,I2,Q2\n" + rows("{i},{q},{q},{i}"), "several pairs.*I2"),
         (3 * ("1," * 200 + "\n"), "over 128 columns"),
         ("I,Q\n", "no rows of numbers"),
         ("\1\2\3\4\0\0", "not text"),
     ],
-    ids=range(20),
+    ids=range(23),
 )
 def test_refusals(write, refused, text, cause):
     refused(write(text), cause)
@@ -164,3 +176,26 @@ def test_arguments_settle_what_is_ambiguous(write):
     for key in "I2,Q2", "2,3":
         assert_array_equal(read_recording(path, key=key)[:], SAMPLES)
     assert read_recording(write("1,125;500\n12;2,250\n"), decimal=",")[0] == 1.125 + 500j
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["idata qdata", "IDATA QDATA", "rxi rxq", "Iout Qout", "yreal yimag", "inph quad", "R I"],
+)
+def test_i_and_q_are_told_within_a_word(write, names):
+    i, q = names.split()
+    for text in f"{i},{q}\n" + rows("{i},{q}"), f"{q},gain,{i}\n" + rows("{q},1,{i}"):
+        assert_array_equal(read_recording(write(text))[:], SAMPLES)
+
+
+def test_utf_16_is_refused_with_the_remedy(write, refused):
+    refused(write(rows("{i}\t{q}"), "utf-16"), "UTF-16.*CSV UTF-8")
+
+
+@pytest.mark.filterwarnings("error")
+def test_only_empty_cells_between_samples_are_remarked_on(write):
+    assert len(read_recording(write("I,Q\n,\n1,2\n\n3,inf\n,\n"))) == 2
+    with pytest.warns(UserWarning, match="skipped 2 row.*line 3"):
+        read_recording(
+            write(pd.DataFrame({"I": [1, None, None, 2]}).eval("Q=I").to_csv(index=False))
+        )

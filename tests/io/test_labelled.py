@@ -1,4 +1,7 @@
 import shutil
+import tarfile
+import zipfile
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -179,3 +182,35 @@ def test_refusals_name_the_file_at_fault(tmp_path, refused):
     with pytest.raises(ValueError, match=r"a\.bin: .*dtype="):
         read_labelled(tmp_path / "set")
     assert read_labelled(tmp_path / "set", dtype="cf32").X.shape == (1, 100)
+
+
+def test_a_wildcard_gives_each_pair_once(tmp_path):
+    for name in "one", "two":
+        ramp(tmp_path / name, 200, [(0, 100, "a"), (100, 200, "b")])
+    for path in list(tmp_path.glob("two*")):
+        path.rename(path.with_suffix(path.suffix.upper()))
+    assert read_labelled([*sorted(tmp_path.iterdir()), tmp_path / "one"]).groups.tolist() == [
+        0,
+        0,
+        1,
+        1,
+    ]
+
+
+def test_train_and_test_are_not_taken_for_classes(tmp_path, refused):
+    for name in "train/a", "train/b", "Test/a":
+        file_under(tmp_path, f"{name}/one.cf32", noise(100))
+    refused(tmp_path, "parts of a split", read=read_labelled)
+    assert read_labelled(tmp_path, labels="folder").label_names == ("Test", "train")
+
+
+@pytest.mark.parametrize(
+    ("packing", "opener"), [("gztar", (tarfile, "open")), ("zip", (zipfile, "ZipFile"))]
+)
+def test_an_archive_is_opened_once_however_many_recordings_it_holds(tmp_path, packing, opener):
+    for number in range(3):
+        ramp(tmp_path / "set" / str(number), 100, [(0, 100, "a")])
+    archive = shutil.make_archive(tmp_path / "x", packing, tmp_path / "set")
+    with patch.object(*opener, wraps=getattr(*opener)) as opened:
+        assert len(read_labelled(archive, format="sigmf").X) == 3
+    assert opened.call_count == 1

@@ -92,3 +92,9 @@ def test_bad_paths_and_options(tmp_path, iq, refused):
     iq.tofile(tmp_path / "a.cu8")
     for name, value in {"dtype": "x", "format": "x", "channel": 1, "sample_rate": -1}.items():
         refused(tmp_path / "a.cu8", name, **{name: value})
+
+
+@pytest.mark.parametrize("dtype", ["c8", "c16", "complex", "i8", "u8", "f16"])
+def test_a_dtype_with_two_meanings_is_refused(tmp_path, iq, refused, dtype):
+    iq.tofile(tmp_path / "a.bin")
+    refused(tmp_path / "a.bin", "NumPy and another", dtype=dtype)

@@ -101,3 +101,9 @@ def test_other_containers_cut_short(tmp_path, iq, encode, refused, form):
     path.write_bytes(path.read_bytes()[:-400])
     refused(path, "cut short")
     assert_array_equal(read_recording(path, partial=True)[:], iq[:-100])
+
+
+def test_zeros_that_fill_the_last_block_are_not_samples(tmp_path, iq, encode):
+    soundfile.write(tmp_path / "a.wav", encode(iq, "i2"), 8000)
+    (tmp_path / "a.wav").write_bytes((tmp_path / "a.wav").read_bytes().ljust(4096, b"\0"))
+    assert_array_equal(read_recording(tmp_path / "a.wav")[:], iq)
