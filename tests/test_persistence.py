@@ -100,6 +100,7 @@ WRAPPERS = {
     "stacking": (StackingClassifier([("rvm", RVMClassifier())], cv=2), y),
     "one against the rest": (OneVsRestClassifier(RVMClassifier()), Y),
     "calibrated": (CalibratedClassifierCV(RVMClassifier(), cv=2), y),
+    "tuned": (model_selection.TunedThresholdClassifierCV(RVMClassifier(), cv=2, thresholds=5), y),
     "frozen": (ThresholdCalibrator(FrozenEstimator(RVMClassifier().fit(FEATURES, Y))), Y),
     "boolean keys": (LogisticRegression(class_weight={True: 1.0, False: 9.0}), y == 1),
 }
@@ -237,6 +238,10 @@ def test_an_untrusted_module_is_not_even_imported(path):
 def test_skjams_own_functions_are_not_trusted_wholesale(reloaded):
     with pytest.raises(ValueError, match=r"skjam\.persistence.*save, which skjam .* does not load"):
         reloaded(FunctionTransformer(skjam.save))
+    step = FunctionTransformer(skjam.separate_pulses)
+    with pytest.raises(ValueError, match=r"pass trusted=\[.*separate_pulses"):
+        reloaded(step)
+    assert reloaded(step, trusted=[step.func]).func is step.func
 
 
 def looped():

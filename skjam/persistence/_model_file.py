@@ -96,8 +96,9 @@ def load(path: str | PathLike[str], *, trusted: Iterable[Any] | None = None) -> 
     header, data, needed = _read(Path(path))
     if unknown := [name for name in needed if name.startswith("skjam.") and name not in names]:
         raise ValueError(
-            f"{path} uses {', '.join(unknown)}, which skjam {__version__} does not load. It was "
-            f"saved by skjam {header.get('skjam')}: if that is newer, upgrade."
+            f"{path} uses {', '.join(unknown)}, which skjam {__version__} does not load unasked. "
+            f"It was saved by skjam {header.get('skjam')}: if that is newer, upgrade. Otherwise, "
+            f"and only if you know the file's source, pass trusted={unknown}."
         )
     if untrusted := [name for name in needed if name not in names]:
         raise TypeError(

@@ -49,7 +49,7 @@ _OTHER_NAMES = {
     "functools": "partial",
     "numpy": "dtype",
     "sklearn.calibration": "_CalibratedClassifier _SigmoidCalibration _TemperatureScaling",
-    "sklearn.metrics._scorer": "_MultimetricScorer _PassthroughScorer _Scorer",
+    "sklearn.metrics._scorer": "_CurveScorer _MultimetricScorer _PassthroughScorer _Scorer",
     "sklearn.model_selection._search_successive_halving": (
         "HalvingGridSearchCV HalvingRandomSearchCV"
     ),
