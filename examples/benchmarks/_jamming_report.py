@@ -4,7 +4,7 @@ import _jamming_published as published
 import numpy as np
 from _jamming_grid import BY_JNR, BY_POWER_RATIO, BY_TYPES, UNSEEN, Condition
 from _reporting import print_table, save_picture
-from sklearn.metrics import accuracy_score, hamming_loss
+from sklearn.metrics import accuracy_score, hamming_loss, precision_recall_curve
 
 from skjam import LVQClassifier
 from skjam.metrics import label_accuracy, partial_accuracy
@@ -35,8 +35,24 @@ def hamming(cell, _condition):
     return f"{hamming_loss(cell['truth'], cell['predicted']):.4f}"
 
 
+def last_loss(cell, _condition):
+    return f"{cell['train_loss'][-1]:.3f}"
+
+
 def unseen_match(cell, condition):
     return exact_match(cell, condition, cell["truth"].sum(axis=1) > condition.most_in_training)
+
+
+def unseen_match_after_recalibration(cell, condition):
+    """Score half the unseen records at thresholds from the other half. It is a diagnosis only."""
+    is_unseen = cell["truth"].sum(axis=1) > condition.most_in_training
+    truth, scores = cell["truth"][is_unseen], cell["probabilities"][is_unseen]
+    thresholds = []
+    for label in zip(truth[::2].T, scores[::2].T, strict=True):
+        precision, recall, candidates = precision_recall_curve(*label)
+        f1 = 2 * precision * recall / np.maximum(precision + recall, 1e-12)
+        thresholds.append(candidates[f1[:-1].argmax()])
+    return f"{accuracy_score(truth[1::2], scores[1::2] >= thresholds):.3f}"
 
 
 def describe(condition):
@@ -123,6 +139,9 @@ def print_tables(cells):
     print_unseen_by_size(cells)
     calibrated, conditions = having("thresholds"), dict.fromkeys(BY_JNR + BY_POWER_RATIO + BY_TYPES)
     compare("Exact match at thresholds of 0.5", calibrated, conditions, uncalibrated_match, {})
+    compare("Training loss in the last epoch", calibrated, conditions, last_loss, {})
+    title = "Trained on single types, with thresholds from labelled compounds (not the protocol)"
+    compare(title, calibrated, UNSEEN[:1], unseen_match_after_recalibration, {})
     title = "Fresh single types nearest their own prototype"
     compare(title, having("prototypes"), BY_JNR, nearest_prototype_accuracy, {})
     print_convergence(cells)
@@ -145,6 +164,11 @@ def draw_pictures(cells, folder):
                 ax.set_prop_cycle(color=[COLOURS[model]])
                 plot.accuracy(levels, *labels, level_name=name, label=NAMES[model], ax=ax)
         ax.autoscale(axis="y")
+    entries = {line.get_label(): line for ax in figure.axes for line in ax.lines}
+    figure.legend(entries.values(), entries, loc="outside right upper", frameon=False)
+    for ax in figure.axes:
+        if ax.lines:
+            ax.get_legend().remove()
     save_picture(figure, folder, "jamming")
 
     figure = Figure((10, 3.6), layout="constrained")
