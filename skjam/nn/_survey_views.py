@@ -141,7 +141,7 @@ class SurveyViews:
 
     @cached_property
     def _plain_spectra(self) -> list[Tensor]:
-        mean = _levels_(functional.avg_pool1d(self._spectral_power, self._run), depth=1e-2)
+        mean = _levels_(sum_runs(self._spectral_power, self._run) / self._run, depth=1e-2)
         peak = max_runs(self._spectral_levels, self._run)
         return [mean, peak, self._lines(self._record * self._record, 2)]
 

@@ -68,7 +68,7 @@ class PretrainedClassifier(SpectrogramCNNClassifier):
         return records
 
 
-def load_pretrained(*, confidence: float = 0.8, device: str = "cpu") -> PretrainedClassifier:
+def load_pretrained(*, confidence: float = 0.7, device: str = "cpu") -> PretrainedClassifier:
     """Return a fitted recogniser of fourteen kinds of jamming, for any radar and sample rate.
 
     It takes records of 512 to 16,384 samples, and works offline. It was trained on simulated
@@ -76,7 +76,7 @@ def load_pretrained(*, confidence: float = 0.8, device: str = "cpu") -> Pretrain
 
     Parameters
     ----------
-    confidence : float, default=0.8
+    confidence : float, default=0.7
         A quick network labels each record. Where its own chance of having every label right is
         below this, a thorough network, five times as slow, decides instead. 0 uses only the quick
         one, and 1 only the thorough one.

@@ -43,12 +43,12 @@ class Conversion:
         if recording.sample_rate is None:
             raise ValueError(
                 f"The model was trained at {model.sample_rate:.9g} samples a second, but the "
-                "recording does not give its sample rate. Pass sample_rate."
+                "recording does not give its sample rate. Pass sample_rate=."
             )
         if model.center_frequency and recording.center_frequency is None:
             raise ValueError(
                 f"The model was trained around {model.center_frequency:.9g} Hz, but the "
-                "recording does not give its centre frequency. Pass center_frequency."
+                "recording does not give its centre frequency. Pass center_frequency=."
             )
         if model.center_frequency is not None and recording.center_frequency is not None:
             self.offset = (model.center_frequency - recording.center_frequency) / model.sample_rate

@@ -124,9 +124,9 @@ def noise_convolution(rng: np.random.Generator, pulse: Signal, noise_length: int
 def comb(n_samples: int, frequencies: ArrayLike, gains: ArrayLike) -> Signal:
     """Return a sum of tones with complex gains."""
     # Each tone is an outer product of a slow and a fast phasor, which saves most of the sines.
-    steps = np.arange(ceil(n_samples**0.5))
-    slow = phasor(np.outer(steps * len(steps), frequencies)) * np.asarray(gains, np.complex64)
-    teeth: Signal = slow @ phasor(np.outer(frequencies, steps))
+    steps, rates = np.arange(ceil(n_samples**0.5)), np.asarray(frequencies, float)
+    slow = phasor(np.outer(steps * len(steps), rates)) * np.asarray(gains, np.complex64)
+    teeth: Signal = slow @ phasor(np.outer(rates, steps))
     return teeth.ravel()[:n_samples]
 
 
