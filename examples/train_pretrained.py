@@ -7,6 +7,7 @@ goes on from its checkpoint.
 import argparse
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 # Each record length needs its own kernels, and the default cache holds too few.
 os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] = os.environ["LRU_CACHE_CAPACITY"] = "8192"
@@ -22,39 +23,74 @@ from skjam.nn._survey_network import SurveyNetwork
 from skjam.nn._survey_views import VIEW_CHANNELS, SurveyViews
 from skjam.simulation import JAMMERS, WIDE_JAMMERS
 
-# Share of the steps at each record length.
-LENGTHS = {512: 3, 650: 2, 1024: 5, 1500: 3, 2000: 48, 2048: 12, 3000: 4, 4096: 7, 5000: 5}
-LENGTHS |= {8000: 4, 10000: 4, 16384: 3}
 BATCH_SIZE = 96
-# Share of the records, candidate types and settings. None is the paper's protocol.
+LENGTHS = (512, 650, 1024, 1500, 2000, 2048, 3000, 4096, 5000, 8000, 10000, 16384)
+
+
+def wide(jammers, **settings):
+    def source(count, n_samples, rng):
+        S, Y = make_wide_jamming_scenarios(count, jammers=jammers, **settings, random_state=rng)
+        return skjam.WideJammingSimulator(jammers, n_samples=n_samples).transform(S), Y
+
+    return source
+
+
+def paper(count, n_samples, rng, **radar):
+    S, Y = make_jamming_scenarios(count, jnr_db=(0, 25), power_ratio_db=(-8, 8), random_state=rng)
+    return skjam.JammingSimulator(n_samples=n_samples, **radar).transform(S[:count]), Y[:count]
+
+
+def oversampled_paper(count, n_samples, rng):
+    """The paper's jammers, crowded into the middle of a wider band, with another radar."""
+    rate = 20e6 * 6 ** rng.random()
+    pulse_width = max(rng.uniform(0.08, 0.45) * n_samples, 200) / rate
+    radar = {
+        "sample_rate": rate,
+        "pulse_width": pulse_width,
+        "bandwidth": np.clip(rng.uniform(8e6, 20e6), 40 / pulse_width, rate),
+        "waveform": rng.choice(["lfm_up", "lfm_down"]),
+        "isrj_slice_width": (0.04 * pulse_width, 0.2 * pulse_width),
+        "false_target_delay": (0.05 * pulse_width, 0.5 * pulse_width),
+        "n_false_targets": (3, 7),
+        "am_bandwidth": (2e6, 40e6),
+        "fm_sweep": (0, 50e6),
+        "fm_deviation": (1.5e6, 5e6),
+    }
+    return paper(count, n_samples, rng, **radar)
+
+
+class Stage(NamedTuple):
+    n_steps: int
+    rate_share: float
+    # The shares of the steps at each of LENGTHS, and of the records from each of SOURCES.
+    length_shares: tuple
+    source_shares: tuple
+    from_scratch: bool
+
+
 SOURCES = (
-    (46, WIDE_JAMMERS, {"n_jammers": (1, 3), "jnr_db": (-3, 45), "spread_db": 10}),
-    (16, WIDE_JAMMERS, {"n_jammers": (1, 3), "spread_db": 25}),
-    (14, JAMMERS, {"n_jammers": (1, 2), "jnr_db": (-3, 50), "spread_db": 24}),
-    (7, JAMMERS, {"n_jammers": (2, 4), "jnr_db": (-3, 40), "spread_db": 12}),
-    (12, JAMMERS, {"n_jammers": 0}),
-    (5, None, {"jnr_db": (0, 25), "power_ratio_db": (-8, 8)}),
+    wide(WIDE_JAMMERS, n_jammers=(1, 3), jnr_db=(-3, 45), spread_db=10),
+    wide(WIDE_JAMMERS, n_jammers=(1, 3), spread_db=25),
+    wide(JAMMERS, n_jammers=(1, 2), jnr_db=(-3, 50), spread_db=24),
+    wide(JAMMERS, n_jammers=(2, 4), jnr_db=(-3, 40), spread_db=12),
+    wide(JAMMERS, n_jammers=0),
+    paper,
+    oversampled_paper,
+)
+# Long records and crowded bands are costly, so they get their share once the rest is learnt.
+STAGES = (
+    Stage(13500, 1, (3, 2, 5, 3, 48, 12, 4, 7, 5, 4, 4, 3), (46, 16, 14, 7, 12, 5), True),
+    Stage(2400, 0.15, (2, 1, 4, 2, 28, 5, 6, 14, 12, 10, 10, 6), (40, 8, 12, 12, 9, 2, 17), False),
 )
 # A simulated batch is used a second time, mirrored in frequency, this many steps later.
 REUSE_GAP = 100
 
 
-def simulate(n_records, n_samples, rng):
-    shares = np.array([source[0] for source in SOURCES])
-    counts = rng.multinomial(n_records, shares / shares.sum())
-    records, labels = [], []
-    for count, (_, jammers, settings) in zip(counts.tolist(), SOURCES, strict=True):
-        if count and jammers:
-            S, Y = make_wide_jamming_scenarios(count, jammers=jammers, **settings, random_state=rng)
-            simulator = skjam.WideJammingSimulator(jammers, n_samples=n_samples)
-        elif count:
-            S, Y = make_jamming_scenarios(count, **settings, random_state=rng)
-            simulator = skjam.JammingSimulator(n_samples=n_samples)
-        else:
-            continue
-        records.append(simulator.transform(S[:count]))
-        labels.append(np.pad(Y[:count], ((0, 0), (0, len(WIDE_JAMMERS) - Y.shape[1]))))
-    X, Y = np.vstack(records), np.vstack(labels)
+def simulate(n_records, n_samples, source_shares, rng):
+    counts = rng.multinomial(n_records, np.divide(source_shares, sum(source_shares))).tolist()
+    parts = [make(n, n_samples, rng) for make, n in zip(SOURCES, counts, strict=False) if n]
+    X = np.vstack([X for X, _ in parts])
+    Y = np.vstack([np.pad(Y, ((0, 0), (0, len(WIDE_JAMMERS) - Y.shape[1]))) for _, Y in parts])
     # Padding and dropouts leave stretches of zeros, beside which noise is still only noise.
     for row in np.flatnonzero(~Y.any(axis=1) & (rng.random(len(Y)) < 0.06)):
         start, stop = np.sort(rng.integers(-n_samples, 2 * n_samples, 2)).clip(0)
@@ -63,8 +99,8 @@ def simulate(n_records, n_samples, rng):
 
 
 class Batches(torch.utils.data.IterableDataset):
-    def __init__(self, steps, n_steps, seed):
-        self.steps, self.n_steps, self.seed = steps, n_steps, seed
+    def __init__(self, steps, stage, seed):
+        self.steps, self.stage, self.seed = steps, stage, seed
 
     def __iter__(self):
         waiting = {}
@@ -79,12 +115,15 @@ class Batches(torch.utils.data.IterableDataset):
             yield made, X.shape[1], torch.from_numpy(Y).float()
 
     def simulate(self, step):
-        rng = np.random.default_rng([self.seed, step])
-        shares = np.array(list(LENGTHS.values()))
-        n_samples = int(rng.choice(list(LENGTHS), p=shares / shares.sum()))
+        stage = self.stage
+        rng = np.random.default_rng([self.seed, step if stage.from_scratch else step + 10**9])
+        shares = np.divide(stage.length_shares, sum(stage.length_shares))
+        n_samples = int(rng.choice(LENGTHS, p=shares))
         # The other lengths join once the stored statistics, which they rely on, have settled.
-        n_samples = n_samples if step > 0.15 * self.n_steps else 2000
-        return simulate(min(BATCH_SIZE, BATCH_SIZE * 2048 // n_samples), n_samples, rng)
+        if stage.from_scratch and step <= 0.15 * stage.n_steps:
+            n_samples = 2000
+        n_records = min(BATCH_SIZE, BATCH_SIZE * 2048 // n_samples)
+        return simulate(n_records, n_samples, stage.source_shares, rng)
 
 
 class Muon(torch.optim.Optimizer):
@@ -109,14 +148,15 @@ class Muon(torch.optim.Optimizer):
             weight.sub_(update.view_as(weight), alpha=group["lr"])
 
 
-def train(n_steps, seed, checkpoint):
-    rng = np.random.default_rng(seed)
-    networks = torch.nn.ModuleDict(
-        {
-            design: SurveyNetwork(rng, design=design, n_outputs=len(WIDE_JAMMERS))
-            for design in ("quick", "thorough")
-        }
+def untrained_networks(seed):
+    rng, designs = np.random.default_rng(seed), ("quick", "thorough")
+    return torch.nn.ModuleDict(
+        {name: SurveyNetwork(rng, design=name, n_outputs=len(WIDE_JAMMERS)) for name in designs}
     )
+
+
+def train(networks, stage, seed, checkpoint):
+    n_steps = stage.n_steps
     kernels, others = [], []
     for name, parameter in networks.named_parameters():
         is_kernel = parameter.ndim == 4 or name.endswith("hidden.weight")
@@ -135,39 +175,42 @@ def train(n_steps, seed, checkpoint):
 
     steps = range(first, n_steps)
     loader = torch.utils.data.DataLoader(
-        Batches(steps, n_steps, seed), batch_size=None, num_workers=1, prefetch_factor=8
+        Batches(steps, stage, seed), batch_size=None, num_workers=1, prefetch_factor=8
     )
     for step, (views, n_samples, Y) in zip(tqdm(steps, mininterval=5), loader, strict=True):
         networks.zero_grad()
+        is_settling = stage.from_scratch and step < 0.9 * n_steps
         for network in networks.values():
             # Statistics come from one length, or a batch's own would hide how lengths differ.
-            network.learn_statistics(n_samples in (2000, 2048) and step < 0.9 * n_steps)
+            network.learn_statistics(is_settling and n_samples in (2000, 2048))
             scores = network.head(network.embed_views(views, n_samples))
             loss = torch.nn.functional.binary_cross_entropy_with_logits(scores, Y, reduction="sum")
             (loss / BATCH_SIZE).backward()
         torch.nn.utils.clip_grad_norm_(networks.parameters(), 5)
         for optimizer, rate in rates.items():
             share = min(1, (step + 1) / 50, (1 - step / n_steps) / 0.8)
-            optimizer.param_groups[0]["lr"] = rate * share
+            optimizer.param_groups[0]["lr"] = rate * share * stage.rate_share
             optimizer.step()
-        if (step + 1) % 1000 == 0:
+        if (step + 1) % 1000 == 0 or step + 1 == n_steps:
             states = [part.state_dict() for part in parts]
             torch.save([*states, (n_steps, seed), step + 1], checkpoint.with_suffix(".part"))
             checkpoint.with_suffix(".part").replace(checkpoint)
-    return {name: value.numpy() for name, value in networks.state_dict().items()}
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, default=Path("build/weights.npz"))
-    parser.add_argument("--steps", type=int, default=13500)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--quick", action="store_true", help="two steps, to check that it runs")
     args = parser.parse_args()
     torch.set_num_threads(1)
     args.output.parent.mkdir(parents=True, exist_ok=True)
-    checkpoint = args.output.with_suffix(".checkpoint")
-    weights = train(2 if args.quick else args.steps, args.seed, checkpoint)
+    networks = untrained_networks(args.seed)
+    checkpoints = [args.output.with_suffix(f".stage{number}") for number in (1, 2)]
+    for stage, checkpoint in zip(STAGES, checkpoints, strict=True):
+        train(networks, stage._replace(n_steps=2) if args.quick else stage, args.seed, checkpoint)
+    weights = {name: value.numpy() for name, value in networks.state_dict().items()}
     np.savez_compressed(args.output, label_names=WIDE_JAMMERS, **weights)
-    checkpoint.unlink(missing_ok=True)
+    for checkpoint in checkpoints:
+        checkpoint.unlink()
     print(f"Wrote {args.output}. To ship it, copy it to skjam/pretrained/weights.npz.")
