@@ -1,6 +1,6 @@
 """How fast is the default jamming recogniser beside MiniRocket, at a JNR of 0 dB?
 
-MiniRocket comes from aeon: pip install ".[benchmarks]"
+MiniRocket comes from aeon; docs/benchmarks.md says how to install it.
 """
 
 import argparse
@@ -8,10 +8,7 @@ import timeit
 from time import perf_counter
 
 import numpy as np
-from aeon.transformations.collection.convolution_based import MiniRocket
-from sklearn.linear_model import RidgeClassifierCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from _minirocket import make_minirocket
 
 import skjam
 from skjam.datasets import make_jamming
@@ -27,25 +24,13 @@ n, rng = 3 if args.quick else 100, np.random.default_rng(args.seed)
 )
 
 
-class WithoutLabels(MiniRocket):
-    """MiniRocket ignores y, but refuses a multi-label one."""
-
-    def fit_transform(self, X, y=None):
-        return super().fit_transform(X)
-
-
 def default(max_epochs):
     pipe = skjam.make_jamming_pipeline(random_state=args.seed)
     return pipe.set_params(spectrogramcnnclassifier__max_epochs=max_epochs)
 
 
 models = {
-    "MiniRocket and ridge": make_pipeline(
-        FunctionTransformer(lambda X: np.stack([X.real, X.imag, np.abs(X)], axis=1)),
-        WithoutLabels(n_jobs=-1, random_state=args.seed),
-        StandardScaler(with_mean=False),
-        RidgeClassifierCV(alphas=np.logspace(-3, 3, 10)),
-    ),
+    "MiniRocket and ridge": make_minirocket(args.seed),
     "skjam, 2 epochs": default(2),
     "skjam, default": default(1 if args.quick else None),
 }

@@ -145,11 +145,19 @@ def rate(args, rng):
         path = Path(folder, "capture.cf32")
         write_capture(path, n_samples, rng)
         samples = np.fromfile(path, np.complex64)
+        quiet = Path(folder, "quiet.cf32")
+        noise(rng, n_samples).tofile(quiet)
+        quiet_samples = np.fromfile(quiet, np.complex64)
         pulses = spliced(X[: n_samples // 200_000], 200_000, rng)[0]
         jobs = {
-            "jamming model alone": lambda: jamming.predict(samples.reshape(-1, BURST)),
-            "scan, overlap=0": lambda: skjam.scan(path, jamming, sample_rate=RATE, overlap=0),
-            "scan, overlap=0.5": lambda: skjam.scan(path, jamming, sample_rate=RATE),
+            "noise: model alone": lambda: jamming.predict(quiet_samples.reshape(-1, BURST)),
+            "noise: scan, overlap=0": lambda: skjam.scan(quiet, jamming, overlap=0),
+            "noise: scan, overlap=0.5": lambda: skjam.scan(quiet, jamming),
+            "bursts: model alone": lambda: jamming.predict(samples.reshape(-1, BURST)),
+            "bursts: scan, overlap=0": lambda: skjam.scan(
+                path, jamming, sample_rate=RATE, overlap=0
+            ),
+            "bursts: scan, overlap=0.5": lambda: skjam.scan(path, jamming, sample_rate=RATE),
             "emitter model alone": lambda: emitter.predict(
                 pulses[: len(pulses) // 2048 * 2048].reshape(-1, 2048)
             ),
@@ -159,7 +167,7 @@ def rate(args, rng):
         turns = [list(map(seconds_of, jobs.values())) for _ in range(1 if args.quick else 3)]
     seconds = np.min(turns, axis=0)
     print("\n| job | million samples a second | of the model's rate |\n|---|---|---|")
-    for name, own, alone in zip(jobs, seconds, seconds[[0, 0, 0, 3, 3]], strict=True):
+    for name, own, alone in zip(jobs, seconds, seconds[[0, 0, 0, 3, 3, 3, 6, 6]], strict=True):
         print(f"| {name} | {n_samples / own / 1e6:.1f} | {alone / own:.0%} |")
     dense = len(X) / seconds_of(skjam.scan, X.ravel(), emitter)
     print(f"\nWith a pulse every 2,048 samples: {dense:,.0f} pulses a second.")

@@ -17,6 +17,7 @@ from multiprocessing import get_context
 from time import perf_counter
 
 import numpy as np
+from joblib.externals.loky import get_reusable_executor
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import GridSearchCV
@@ -206,6 +207,8 @@ def cases(n):
 
 def estimator_rows(name, n):
     fits, uses = [], []
+    warm, make_data = ESTIMATORS[name](SHORT)
+    warm.fit(*make_data(24, SHORT))  # Imports are timed by themselves.
     for n_records, length in cases(n):
         model, make_data = ESTIMATORS[name](length)
         X, y = make_data(n_records, length)
@@ -227,16 +230,19 @@ def estimator_rows(name, n):
 
 def function_rows(name, n, quick):
     sizes = [(n, USUAL)] if quick else [(1, USUAL), *cases(n)]
+    FUNCTIONS[name](1, USUAL)()
     return [[name, *(timed(FUNCTIONS[name](*size)) for size in sizes), peak()]]
 
 
 def search_rows(name, n):
     model, X, y = {
-        "network": lambda: (skjam.SpectrogramCNNClassifier(max_epochs=10), *jamming(2 * n, USUAL)),
-        "emitters": lambda: (skjam.make_emitter_pipeline()[-1], *pulses(3 * n, USUAL)),
+        "network": lambda: (skjam.SpectrogramCNNClassifier(max_epochs=10), *jamming(5 * n, USUAL)),
+        "emitters": lambda: (skjam.make_emitter_pipeline()[-1], *pulses(7 * n, USUAL)),
     }[name]()
     search = GridSearchCV(model, {"random_state": [0, 1]}, cv=2, refit=False, error_score="raise")
-    return [[name, *(timed(partial(search.set_params(n_jobs=j).fit, X, y)) for j in (1, 2))]]
+    times = [timed(partial(search.set_params(n_jobs=n_jobs).fit, X, y)) for n_jobs in (1, 2)]
+    get_reusable_executor(reuse=True).shutdown()  # Idle workers would hold this process open.
+    return [[name, *times]]
 
 
 def in_folder(folder, function, *arguments):

@@ -212,9 +212,16 @@ def _connected(mask: NDArray[np.bool_], cell: int) -> NDArray[np.bool_]:
     """Return the part of ``mask`` that connects to a flat index, also across the band's edge."""
     length = mask.shape[1]
     frame, column = divmod(cell, length)
-    labels, _ = ndimage.label(np.tile(mask, 2), np.ones((3, 3)))
-    connected = (labels == labels[frame, column]) | (labels == labels[frame, column + length])
-    return connected[:, :length] | connected[:, length:]
+    # Nothing connects across an empty frame, so only the frames between two need labels.
+    empty = np.r_[-1, np.flatnonzero(~mask.any(axis=1)), len(mask)]
+    after = np.searchsorted(empty, frame, "right")
+    first, end = min(empty[after - 1] + 1, frame), empty[after]
+    labels, _ = ndimage.label(np.tile(mask[first:end], 2), np.ones((3, 3)))
+    own = labels[frame - first, [column, column + length]]
+    twice = (labels == own[0]) | (labels == own[1])
+    connected = np.zeros_like(mask)
+    connected[first:end] = twice[:, :length] | twice[:, length:]
+    return connected
 
 
 def _footprint(levels: Floats, core: NDArray[np.bool_]) -> _Footprint:
@@ -254,11 +261,13 @@ def _extract(record: Signals, footprints: list[_Footprint], length: int) -> Sign
     total = np.ones(spectra.shape)
     for frames, power in footprints:
         total[frames] += power
+    # Each is the noise's share of the record plus its own, which only its own frames hold.
+    spectra *= 1 / total
+    noise = _overlap_add(fft.ifft(spectra) * taper, n_samples)
     separated = np.empty((len(footprints), n_samples), np.complex64)
     for row, (frames, power) in enumerate(footprints):
-        kept = np.ones(spectra.shape)
-        kept[frames] += power
-        separated[row] = (
-            _overlap_add(fft.ifft(spectra * (kept / total)) * taper, n_samples) / coverage
-        )
+        own = np.zeros_like(spectra)
+        if power.any():
+            own[frames] = fft.ifft(spectra[frames] * power) * taper
+        separated[row] = (noise + _overlap_add(own, n_samples)) * (1 / coverage)
     return separated

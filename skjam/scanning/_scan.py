@@ -19,6 +19,9 @@ from skjam.scanning._receiver import check_tuning
 from skjam.scanning._stretches import spoilt_spans
 from skjam.scanning._windows import WindowScanner
 
+# Few enough samples to stay in the cache between reading and checking.
+_CHECKED_AT_ONCE = 2**17
+
 
 class _Part(NamedTuple):
     """A stretch of the recording without a break, which is scanned by itself."""
@@ -40,7 +43,7 @@ def scan(
     overlap: float = 0.5,
     window: int | None = None,
     per_pulse: bool | None = None,
-    chunk_size: int = 2**20,
+    chunk_size: int = 3_750_000,
     progress: bool | None = None,
 ) -> list[Event]:
     """Run a fitted model over a recording of any length, and return what happened when.
@@ -71,7 +74,7 @@ def scan(
     per_pulse : bool, default=None
         Whether to name pulses or label windows. None names pulses if the model is an emitter
         pipeline, or chooses among classes from ``PulseFeatures`` or ``WVDAutoTerm``.
-    chunk_size : int, default=2**20
+    chunk_size : int, default=3_750_000
         Samples handed to the model at a time. It sets the memory used, not the result.
     progress : bool, default=None
         Whether to show a progress bar on standard error. None shows one on a terminal.
@@ -121,7 +124,7 @@ def scan(
     hidden = None if progress is None else not progress
     style = {"total": len(recording), "unit": "sample", "unit_scale": True, "disable": hidden}
     with tqdm(desc="checking", leave=False, delay=0.5, **style) as bar:
-        parts, events = _without_nan(recording, parts, scorer.window, chunk_size, bar)
+        parts, events = _without_nan(recording, parts, scorer.window, bar)
     with tqdm(desc="scanning", **style) as bar:
         for part in parts:
             events += _scan_part(recording, part, scanner, bar)
@@ -130,14 +133,14 @@ def scan(
 
 
 def _without_nan(
-    recording: Recording, parts: list[_Part], window: int, chunk_size: int, bar: tqdm
+    recording: Recording, parts: list[_Part], window: int, bar: tqdm
 ) -> tuple[list[_Part], list[Event]]:
     """Return what is finite of the parts, and events for the rest."""
     finite, events = [], []
     for first, end, conversion in parts:
         samples, cursor = PartOfSamples(recording.samples, first, end), first
         least = ceil(window / conversion.ratio)
-        for start, stop in spoilt_spans(samples, least, max(chunk_size, window), bar.update):
+        for start, stop in spoilt_spans(samples, least, _CHECKED_AT_ONCE, bar.update):
             events.append(Event(first + start, first + stop, NAN_LABEL, 1.0))
             finite.append(_Part(cursor, first + start, conversion))
             cursor = first + stop
