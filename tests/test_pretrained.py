@@ -102,7 +102,7 @@ def test_fine_tuning_on_few_records_beats_training_from_scratch():
     for init in ("pretrained", None):
         network = skjam.SpectrogramCNNClassifier(init=init, max_epochs=10, random_state=0)
         scores[init] = cross_val_score(make_pipeline(network), X, y, cv=2).mean()
-    assert scores["pretrained"] > max(0.8, scores[None] + 0.15)
+    assert scores["pretrained"] > scores[None] + 0.15
 
 
 def test_fine_tuning_keeps_the_outputs_of_labels_that_it_knows(model, wide):

@@ -40,9 +40,9 @@ class Recording:
         Complex, or real for a real signal. Integers of up to 32 bits are scaled to [-1, 1).
     sample_rate, center_frequency : float or None, default=None
         In hertz; None when unknown.
-    annotations : iterable of (start, stop, label), default=()
+    annotations : iterable of ``(start, stop, label)``, default=()
         In samples.
-    segments : iterable of (start, stop, center_frequency), default=()
+    segments : iterable of ``(start, stop, center_frequency)``, default=()
         Only for a recording with breaks or retunings; they must cover it in order. A
         ``center_frequency`` given above replaces theirs.
     path : path or None, default=None

@@ -124,7 +124,7 @@ def scan(
     hidden = None if progress is None else not progress
     style = {"total": len(recording), "unit": "sample", "unit_scale": True, "disable": hidden}
     with tqdm(desc="checking", leave=False, delay=0.5, **style) as bar:
-        parts, events = _without_nan(recording, parts, scorer.window, bar)
+        parts, events = _without_nan(recording, parts, scorer.window, chunk_size, bar)
     with tqdm(desc="scanning", **style) as bar:
         for part in parts:
             events += _scan_part(recording, part, scanner, bar)
@@ -133,14 +133,15 @@ def scan(
 
 
 def _without_nan(
-    recording: Recording, parts: list[_Part], window: int, bar: tqdm
+    recording: Recording, parts: list[_Part], window: int, chunk_size: int, bar: tqdm
 ) -> tuple[list[_Part], list[Event]]:
     """Return what is finite of the parts, and events for the rest."""
     finite, events = [], []
     for first, end, conversion in parts:
         samples, cursor = PartOfSamples(recording.samples, first, end), first
         least = ceil(window / conversion.ratio)
-        for start, stop in spoilt_spans(samples, least, _CHECKED_AT_ONCE, bar.update):
+        step = min(max(chunk_size, window), _CHECKED_AT_ONCE)
+        for start, stop in spoilt_spans(samples, least, step, bar.update):
             events.append(Event(first + start, first + stop, NAN_LABEL, 1.0))
             finite.append(_Part(cursor, first + start, conversion))
             cursor = first + stop

@@ -145,14 +145,13 @@ def _add(
     record: Signal, signal: Signal, start: int, scene: Scene, mean_power: float | None = None
 ) -> None:
     inside = signal[max(0, -start) : len(record) - start]
-    energy = float(np.vdot(inside, inside).real)
-    if not energy:
+    if not inside.any():
         # All of a sparse signal fell over the edge: move it in, so that its label stays true.
-        return _add(record, np.trim_zeros(signal), 0, scene, mean_power)
+        inside, start = np.trim_zeros(signal)[: len(record)], 0
+    energy = float(np.vdot(inside, inside).real)
     gain = 1 if mean_power is None else sqrt(mean_power * len(record) / energy)
     start = max(0, start)
     record[start : start + len(inside)] += cmath.rect(gain, scene.uniform(0, cmath.tau)) * inside
-    return None
 
 
 def _propagate(signal: Signal, scene: Scene) -> Signal:
