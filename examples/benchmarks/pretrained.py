@@ -4,6 +4,7 @@ import argparse
 from time import perf_counter
 
 import numpy as np
+from _reporting import print_table
 from scipy import signal
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 
@@ -15,10 +16,8 @@ PROTOCOL = {"jnr_db": 10, "n_clean": 0, "echo_snr_db": None}
 
 
 def table(header, rows):
-    print(f"\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
-    for row in rows:
-        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
-        print(f"| {' | '.join(cells)} |", flush=True)
+    print()
+    print_table(header, [[f"{c:.3f}" if isinstance(c, float) else str(c) for c in r] for r in rows])
 
 
 def exact(model, X, Y):

@@ -19,8 +19,8 @@ from skjam.features._arrays import Floats, Signals
 from skjam.scanning._known_pulses import KnownPulses
 from skjam.scanning._noise import white_noise
 from skjam.scanning._receiver import PassThrough, Receiver
+from skjam.simulation import ReceiverImpairments
 from skjam.simulation._base import ScenarioSimulator
-from skjam.simulation._receiver import ReceiverImpairments
 
 
 class Tuning(NamedTuple):

@@ -17,8 +17,7 @@ import skjam
 from skjam.datasets import make_jamming_scenarios
 from skjam.scanning import scan
 from skjam.scanning._model import Scorer
-from skjam.simulation import JammingSimulator
-from skjam.simulation._receiver import ReceiverImpairments
+from skjam.simulation import JammingSimulator, ReceiverImpairments
 
 CYCLES = np.array([0, -0.2, 0.2])
 KINDS = np.arange(60) % 3
